@@ -66,7 +66,7 @@ class Bench:
             floor=settings.min_severity,
             tokens=settings.daily_tokens - view.spent_on(time.time()).tokens,
             sandbox=await asyncio.shield(self.sandbox),
-            seconds=settings.gate_seconds * 0.75,
+            seconds=settings.test_seconds,
             hurry=hurry or asyncio.Event(),
         )
 

@@ -1,4 +1,4 @@
-"""The review of a whole turn: its checks and tests, its claims, and the request."""
+"""The review of a whole turn: its checks and tests, and the work against the request."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -8,17 +8,19 @@ from msgspec.structs import replace
 
 from critic.desk import Desk
 from review import modes
-from review.engine import BROKE, review
+from review.engine import outcome_of, review
 from review.limits import Limits
 from review.modes import Mode
 from review.seats import Seat
 from review.subject import Patch, Turn
 from shared.diff import carry
 from shared.files import digest
-from shared.findings import Author, Fact, Finding, Review, Usage
-from shared.records import Change, Closed, Part, Ran
-from shared.sessions import REBUTTAL_MARK
-from shared.text import listed
+from shared.findings import Author, Fact, Finding, Review, SuiteReport, Usage
+from shared.records import Change, Closed, Part
+from shared.skips import is_prose
+from shared.text import counted, listed
+from shared.turns import extend
+from shared.verification import combine
 
 MOST_FILES = 300
 
@@ -27,90 +29,133 @@ class Closing:
     """Holds the turn as it was when this was made, though the agent may go on meanwhile."""
 
     def __init__(self, desk: Desk, session: str) -> None:
-        self._desk, self._author = desk, Author(session)
-        self._session = known = desk.view.session(session)
-        self._ledger, self._edits, self._all_edits = known.ledger, known.edits, desk.view.edits
-        self._stop = known.stop
-        words = known.stop.text if known.stop else ""
-        self._turn = Turn(digest(session, known.ledger.id), words, tuple(known.runs), known.edited)
+        self.desk = desk
+        self.author = Author(session)
+        self.session = known = desk.view.session(session)
+        self.ledger = known.ledger
+        self.stop = known.stop
+        self.turn = Turn(
+            id=digest(session, known.ledger.id),
+            words=known.stop.text if known.stop else "",
+            runs=tuple(known.runs),
+            edited=known.edited,
+            changes=tuple(desk.view.recent_changes),
+        )
+        self._edits = known.edits
+        self._all_edits = desk.view.edits
+        self._touched = known.touched(known.ledger)
         # A few files' edits go ahead of a generator's thousands.
-        everything = sorted(known.ledger.changes, key=lambda change: change.among)
-        touched, self._too_many = everything[:MOST_FILES], len(everything[MOST_FILES:])
-        self._changes = list(filter(self._stands, touched))
-        self._lost = [c.path for c in touched if c not in self._changes]
-        self._state = digest(*((c.path, c.before, c.after) for c in self._changes))
+        everything = sorted(known.changes(known.ledger), key=lambda change: change.among)
+        touched = everything[:MOST_FILES]
+        self._too_many = len(everything) - len(touched)
+        self.changes = list(filter(self._stands, touched))
+        self._lost = [c.path for c in touched if c not in self.changes]
+        self._state = digest(*((c.path, c.before, c.after) for c in self.changes))
 
-    async def check(self, limits: Limits | None) -> None:
-        """At a stop, with its limits, or at a commit. What is no longer raised is fixed."""
-        view = self._desk.view
-        earlier = [
-            finding
-            for finding in self._open(lambda finding: finding.origin is not None)
-            if finding.origin
-            if not ((change := view.latest.get(finding.origin.path)) and change.kind == "move")
-        ]
+    @property
+    def content(self) -> str:
+        """Stands for all that the tests depend on: the turn's changes, and anyone else's since."""
+        view = self.desk.view
+        since = min((change.at for change in self.changes), default=0.0)
+        others: dict[str, Change] = {}
+        for change in self.turn.changes:
+            if change.at >= since and change.author != self.author:
+                extend(others, change)
+        changes = [c for c in (*self.changes, *others.values()) if c.before != c.after]
         # A tree that is back where it was may have undone a fix on the way.
-        fixed = [name for name in self._ledger.findings if view.reported[name].state == "fixed"]
-        state = digest(self._state, *(name for name in fixed if view.reported[name].proof))
-        fresh = self._changes and self._ledger.closed.get("tests") != state
-        part: Part = "commit" if limits is None else "tests" if fresh else "checks"
-        if not (fresh or earlier or self._ledger.unfinished):
-            return
-        results = []
-        for tree in {change.tree for change in self._changes} | {f.tree for f in earlier}:
-            own, carried = self._patches(tree), self._carried(tree, earlier)
-            mode = modes.TEST if part == "tests" else modes.CHECK
-            results += [await self._review(tree, own, mode, limits=limits)] if own else []
-            if carried:
-                again = await self._review(tree, carried, modes.CHECK)
-                known = tuple(f for f in again.findings if f.id in view.reported)
-                results.append(replace(again, findings=known, facts=()))
-        left_out = {
-            f"Left out, as since undone, stashed or rewritten: {listed(self._lost)}.": self._lost,
-            f"Left out, as over the limit: {self._too_many:,} files.": self._too_many,
-        }
-        remarks = tuple(Fact("remarks", text) for text, applies in left_out.items() if applies)
-        results.append(Review(outcome="clean", facts=remarks))
-        self._record(part, state, results, [] if _failed(results) else earlier)
+        fixed = [name for name, state in self.ledger.findings.items() if state == "fixed"]
+        return digest(
+            bool(self.changes),
+            *((c.path, c.before, c.after) for c in changes if not is_prose(c.path)),
+            *(name for name in fixed if view.reported[name].proof),
+        )
 
-    async def hold_claims(self) -> None:
-        ran = any(isinstance(event, Ran) for event in self._session.activity)
-        earlier = self._open(lambda finding: finding.source == "claims")
-        if self._stop and (self._changes or ran or earlier):
-            tree = self._changes[-1].tree if self._changes else ""
-            result = await self._review(tree, (), modes.CLAIMS)
-            # An answer to us repeats no claim, and takes none back.
-            answering = REBUTTAL_MARK in self._stop.text and not result.findings
-            claimed = any(fact.section == "claims" for fact in result.facts)
-            if not claimed:
-                kept = [f for f in self._ledger.facts.get("claims", ()) if f.section == "claims"]
-                kept = [fact for fact in kept if answering or not earlier]
-                result = replace(result, facts=(*kept, *result.facts))
-            if result.findings or earlier or result.facts != self._ledger.facts.get("claims", ()):
-                self._record("claims", self._stop.id, [result], [] if answering else earlier)
+    def needs_tests(self, content: str) -> bool:
+        report = self.ledger.tests
+        if report is None or report.running:
+            return bool(self._touched)
+        # A command may have installed what was missing.
+        may_run_now = report.reason and any(r.at > self.ledger.tested_at for r in self.turn.runs)
+        return self.ledger.closed.get("tests") != content or bool(may_run_now)
+
+    async def check_commit(self) -> None:
+        earlier = self._earlier_checks()
+        if earlier or self.ledger.finished_edits < self._edits:
+            self.record_checks("commit", self._state, await self.run(modes.CHECK))
+
+    async def check_again(self, content: str) -> None:
+        """Run the checks at a stop whose content has been tested already."""
+        if self._earlier_checks() or (self._touched and self.ledger.finished_edits < self._edits):
+            results = await self.run(modes.CHECK)
+            kept = Review(outcome="clean", tests=self.ledger.tests)
+            self.record_checks("checks", content, [*results, kept])
+
+    async def run(
+        self, mode: Mode, so_far: Callable[[list[Review]], None] | None = None
+    ) -> list[Review]:
+        """Review the turn's changes in each working tree, and those behind earlier findings."""
+        earlier = self._earlier_checks()
+        results = [self._left_out(tests=bool(mode.trials))]
+        for tree in sorted({finding.tree for finding in earlier}):
+            if carried := self._carried(tree, earlier):
+                again = await self.review(tree, carried, modes.CHECK)
+                known = tuple(f for f in again.findings if f.id in self.desk.view.reported)
+                failures = tuple(fact for fact in again.facts if fact.failed)
+                results.append(replace(again, findings=known, facts=failures))
+        trees = sorted({change.tree for change in self.changes})
+        for tree in trees:
+            # Until the last tree's checks have run, it is not known which findings are fixed.
+            tell = (lambda now: so_far([*results, now])) if so_far and tree == trees[-1] else None
+            results.append(await self.review(tree, self._patches(tree), mode, so_far=tell))
+        return results
+
+    def record_checks(self, part: Part, state: str, results: Sequence[Review]) -> None:
+        """What a check no longer raises is fixed, unless a check broke."""
+        broke = any(fact.failed for result in results for fact in result.facts)
+        self.record(part, state, results, [] if broke else self._earlier_checks())
 
     async def judge(self, critic: Seat) -> None:
-        trees = {change.tree for change in self._changes}
-        whole = trees and self._session.requests and not self._too_many
-        if whole and self._ledger.closed.get("judge") != self._state:
+        trees = {change.tree for change in self.changes}
+        whole = trees and self.session.requests and not self._too_many
+        if whole and self.ledger.closed.get("judge") != self._state:
             tree = min(trees)
             patches = [
-                self._desk.patch(tree, change.path, change.before, change.after)
-                for change in self._changes
+                self.desk.patch(tree, change.path, change.before, change.after)
+                for change in self.changes
             ]
-            result = await self._review(tree, patches, modes.JUDGE, [critic])
+            result = await self.review(tree, patches, modes.JUDGE, [critic])
             said = f"Not judged. {result.trouble.cause}" if result.trouble else result.summary
             facts = [Fact("remarks", f"{result.model}: {said}")] * bool(said)
-            earlier = [] if result.trouble else self._open(lambda f: f.about == "request")
+            earlier = [] if result.trouble else self.open_findings(lambda f: f.about == "request")
             result = replace(result, facts=(*result.facts, *facts))
-            self._record("judge", self._state, [result], earlier)
+            self.record("judge", self._state, [result], earlier)
 
     def expire(self) -> None:
         """What an agent said in an earlier turn can no longer be put right."""
-        old = self._open(
-            lambda finding: not finding.file and finding.id not in self._ledger.findings
+        old = self.open_findings(
+            lambda finding: not finding.file and finding.id not in self.ledger.findings
         )
-        self._desk.track(replace(f, state="withheld", withheld="its turn is over") for f in old)
+        self.desk.track(replace(f, state="withheld", withheld="its turn is over") for f in old)
+
+    def _left_out(self, *, tests: bool) -> Review:
+        remarks = []
+        report = SuiteReport(skipped="none of the turn's changes is left")
+        if self._lost:
+            remarks.append(
+                f"Left out, as since undone, stashed or rewritten: {listed(self._lost)}."
+            )
+        if self._too_many:
+            remarks.append(f"Left out, as over the limit: {self._too_many:,} files.")
+            report = SuiteReport(
+                reason=f"{counted(self._too_many, 'changed file')} went over a turn's limit",
+                remedy="Run `codecouncil review`",
+            )
+        has_report = tests and (self._too_many or not self.changes)
+        return Review(
+            outcome="clean",
+            facts=tuple(Fact("remarks", text) for text in remarks),
+            tests=report if has_report else None,
+        )
 
     def _stands(self, change: Change) -> bool:
         """Whether the file still holds the turn's work, perhaps with other edits around it."""
@@ -118,90 +163,101 @@ class Closing:
         if now == change.after:
             return True
         own, later = (
-            self._desk.patch("", "", *pair)
+            self.desk.patch("", "", *pair)
             for pair in ((change.before, change.after), (change.after, now))
         )
         added = [index for hunk in own.hunks for index in hunk.added]
         return bool(added) and all(carry(later.hunks, index) is not None for index in added)
 
     def _beside(self, tree: str) -> tuple[Patch, ...]:
-        others = [s for s in self._desk.view.sessions.values() if s is not self._session]
+        others = [s for s in self.desk.view.sessions.values() if s is not self.session]
         return tuple(
-            self._desk.patch(tree, change.path, change.before, change.after)
+            self.desk.patch(tree, change.path, change.before, change.after)
             for session in others
-            for change in session.ledger.touched.values()
-            if change.tree == tree and change.at > self._ledger.started
-            if change.path not in self._ledger.touched
+            for change in session.touched(session.ledger).values()
+            if change.tree == tree and change.at > self.ledger.started
+            if change.path not in self._touched
         )
 
     def _now(self, tree: str, path: str) -> str:
-        return self._desk.store.put(self._desk.on_disk(tree, path))
+        return self.desk.store.put(self.desk.on_disk(tree, path))
 
-    def _open(self, wanted: Callable[[Finding], bool]) -> list[Finding]:
-        view, session = self._desk.view, self._author.session
+    def open_findings(self, wanted: Callable[[Finding], bool]) -> list[Finding]:
+        """Return this session's findings that are open, or proven and only rebutted."""
+        view = self.desk.view
+        session = self.author.session
         own = [f for f in view.reported.values() if f.author and f.author.session == session]
-        return [f for f in own if wanted(f) and view.finding(f.id).state == "open"]
+        standing = [(finding, view.finding(finding.id)) for finding in own if wanted(finding)]
+        return [logged for logged, now in standing if now.state == "open" or now.is_disputed]
+
+    def _earlier_checks(self) -> list[Finding]:
+        view = self.desk.view
+        return self.open_findings(lambda f: bool(f.origin and not view.is_put_aside(f.origin.path)))
 
     def _patches(self, tree: str) -> list[Patch]:
-        changes = [change for change in self._changes if change.tree == tree]
-        return [self._desk.patch(tree, c.path, c.before, c.after) for c in changes]
+        changes = [change for change in self.changes if change.tree == tree]
+        return [self.desk.patch(tree, c.path, c.before, c.after) for c in changes]
 
     def _carried(self, tree: str, earlier: Sequence[Finding]) -> list[Patch]:
         """The changes behind findings that this turn's own changes do not span."""
-        spanned = {(change.path, change.before) for change in self._changes}
+        spanned = {(change.path, change.before) for change in self.changes}
         origins = [f.origin for f in earlier if f.origin and f.tree == tree]
         before = {o.path: o.before for o in origins if (o.path, o.before) not in spanned}
-        return [self._desk.patch(tree, p, old, self._now(tree, p)) for p, old in before.items()]
+        return [self.desk.patch(tree, p, old, self._now(tree, p)) for p, old in before.items()]
 
-    async def _review(
+    async def review(
         self,
         tree: str,
         patches: Sequence[Patch],
         mode: Mode,
         panel: Sequence[Seat] = (),
-        limits: Limits | None = None,
+        so_far: Callable[[Review], None] | None = None,
     ) -> Review:
-        desk = self._desk
+        desk = self.desk
         subject = amend(
-            desk.subject(tree, patches, self._author),
-            turn=self._turn,
+            desk.subject(tree, patches, self.author),
+            turn=self.turn,
             finished=True,
             beside=self._beside(tree),
         )
-        result = await review(subject, mode, panel, limits or await desk.bench.limits(desk.view))
-        return desk.placed(tree, subject, result, self._author, self._all_edits)
 
-    def _record(
+        def placed(result: Review) -> Review:
+            return desk.placed(tree, subject, result, self.author, self._all_edits)
+
+        limits: Limits = await desk.bench.limits(desk.view)
+        if so_far:
+            limits = amend(limits, so_far=lambda result: so_far(placed(result)))
+        return placed(await review(subject, mode, panel, limits))
+
+    def record(
         self, part: Part, state: str, results: Sequence[Review], earlier: Sequence[Finding]
     ) -> None:
+        """Log one part. Those of the `earlier` findings that it does not repeat are fixed."""
         findings = {finding.id: finding for result in results for finding in result.findings}
         for finding in earlier:
-            known = self._desk.view.reported[finding.id]
+            known = self.desk.view.reported[finding.id]
             if finding.id not in findings and known.state == "open":
                 findings[finding.id] = replace(known, state="fixed", snapshot="")
         trouble = next((result.trouble for result in results if result.trouble), None)
-        reported = any(finding.state == "open" for finding in findings.values())
+        reports = [result.tests for result in results if result.tests]
+        tests = combine(reports) if reports else None
         whole = Review(
-            outcome="incomplete" if trouble else "findings" if reported else "clean",
+            outcome=outcome_of(list(findings.values()), trouble, tests),
             findings=tuple(findings.values()),
             facts=tuple(fact for result in results for fact in result.facts),
             trouble=trouble,
             usage=sum((result.usage for result in results), Usage()),
             prompts=tuple(name for result in results for name in result.prompts),
+            tests=tests,
         )
         record = Closed(
-            id=digest(self._turn.id, self._stop and self._stop.id, part, self._edits),
+            id=digest(self.turn.id, self.stop and self.stop.id, part, self._edits, whole),
             at=time.time(),
-            author=self._author,
-            turn=self._ledger.id,
+            author=self.author,
+            turn=self.ledger.id,
             part=part,
             state=state,
             edits=self._edits,
             review=whole,
         )
-        self._desk.follower.write("reviews", record)
-
-
-def _failed(results: Sequence[Review]) -> bool:
-    """A check that broke has not seen a fix."""
-    return any(fact.text.endswith(BROKE) for result in results for fact in result.facts)
+        self.desk.follower.write("reviews", record)

@@ -4,6 +4,7 @@ The logs name files from the watched repo. The engine names them from their own 
 which may be a submodule or a linked worktree.
 """
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -43,6 +44,8 @@ class Desk:
     bench: Bench
     proven_at: dict[str, int] = field(default_factory=dict)
     """By finding, the view's count of edits when its proof was last run."""
+    receipt_states: dict[str, str] = field(default_factory=dict)
+    """By the path of a receipt, what it was last written from."""
 
     @property
     def view(self) -> View:
@@ -127,8 +130,15 @@ class Desk:
             skipped={_full(tree, path): reason for path, reason in result.skipped.items()},
         )
 
+    def turn_of(self, author: Author | None, at: float = math.inf) -> str | None:
+        """Name the turn that an author was in at some time, by default now."""
+        return self.view.session(author.session).ledger_at(at).id if author else None
+
     def track(self, findings: Iterable[Finding]) -> None:
         """Log those that have changed."""
         changed = [f for f in findings if self.view.reported.get(f.id) != f]
-        records = [Tracked(id=digest(f), at=time.time(), finding=f) for f in changed]
+        records = [
+            Tracked(id=digest(f), at=time.time(), finding=f, turn=self.turn_of(f.author))
+            for f in changed
+        ]
         self.follower.write("reviews", *records)

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from critic import batches, receipts, stops
+from critic import batches, commits, receipts, stops
 from critic.batches import Run
 from critic.bench import Bench
 from critic.closing import Closing
@@ -16,6 +16,7 @@ from critic.desk import Desk
 from critic.pace import Pace
 from critic.reproving import Reprover
 from critic.reviewing import Reviewer
+from critic.turn_tests import TurnTests
 from shared import presence
 from shared.daemon import BEAT
 from shared.files import digest, is_full
@@ -50,7 +51,7 @@ class Critic:
         self._flushing: dict[str, stops.Stop] = {}
         """By path, the latest stop that waits for it."""
         self._leftover = False
-        self._answers = len(self._follower.view.rebuttals) + len(self._follower.view.dismissed)
+        self._tests = TurnTests(self._spawn)
         waker.wake_on(repo.log("observations"), key_file(), config_file(), repo.overrides)
         waker.wake_on(repo.log("signals"), repo.log("deliveries"), after=LEISURE)
 
@@ -64,7 +65,7 @@ class Critic:
         self._configure()
         self._reviewer.follow_findings()
         self._notice_stops(now)
-        self._amend_receipts()
+        receipts.bring_up_to_date(self._desk)
         runs = [] if view.paused else batches.runs(view.queue.values())
         self._check(runs)
         due = [self._review(runs, now), *self._release_stops(runs, now)]
@@ -113,7 +114,9 @@ class Critic:
             unchecked = session.committed > max(session.checked, self._commits.get(name, 0))
             if unchecked and name not in self._stops:
                 self._commits[name] = session.committed
-                self._spawn("commit", Closing(self._desk, name).check(None))
+                self._spawn("commit", Closing(self._desk, name).check_commit())
+        if self._follower.view.waiting_commits and not self._running("user's commit"):
+            self._spawn("user's commit", commits.review_waiting(self._desk))
 
     def _review(self, runs: Sequence[Run], now: float) -> float:
         """Start the reviews that are due; return when the next one will be."""
@@ -173,16 +176,9 @@ class Critic:
                 stops.settle(self._desk, marker)
             elif name not in self._stops:
                 self._stops[name] = stop = stops.notice(self._desk, marker, now)
-                stop.task = self._spawn("stop", stops.answer(self._desk, self._reprover, stop))
+                answer = stops.answer(self._desk, self._reprover, self._tests, stop)
+                stop.task = self._spawn("stop", answer)
         self._flushing = {p: stop for name, stop in self._stops.items() for p in view.awaited(name)}
-
-    def _amend_receipts(self) -> None:
-        """A rebuttal or a dismissal can come after the receipt."""
-        view = self._follower.view
-        seen, self._answers = self._answers, len(view.rebuttals) + len(view.dismissed)
-        for name, session in list(view.sessions.items()) if seen != self._answers else ():
-            if session.ledger.receipt and session.ledger.findings:
-                receipts.write(self._desk, name, session.ledger)
 
     def _release_stops(self, runs: Sequence[Run], now: float) -> Iterator[float]:
         """A stop waits for one attempt at each change that concerns it. Yields when to hurry."""

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from critic.desk import Desk
-from shared import markdown
+from shared import attention, markdown, results
+from shared.attention import Item
 from shared.files import digest, write_whole
-from shared.findings import Author, Fact, Finding, most_severe_first
+from shared.findings import Author, Fact, Finding
 from shared.records import Change, Receipted
+from shared.results import TurnResult
 from shared.sessions import Session
 from shared.text import abridge, counted, printable
 from shared.turns import Ledger
@@ -17,43 +19,77 @@ from shared.view import View
 _MOST_FILES = 100
 
 
-def write(desk: Desk, agent: str, ledger: Ledger) -> None:
-    """If the turn has changed anything, and no new one has begun."""
-    view, author = desk.view, Author(agent)
+def write(desk: Desk, agent: str, turn: str) -> None:
+    """Write or update a turn's receipt, if the turn has changed anything."""
+    view = desk.view
     session = view.session(agent)
-    if not ledger.touched or ledger.id != session.ledger.id:
+    ledger = next((each for each in session.turns if each.id == turn), None)
+    touched = session.touched(ledger) if ledger else {}
+    if ledger is None or not touched:
         return
-    findings = most_severe_first(map(view.finding, ledger.findings))
-    headline = view.headline(agent)
-    started = ledger.started or min(change.at for change in ledger.touched.values())
+    result = results.of_turn(view, agent, ledger)
+    started = ledger.started or min(change.at for change in touched.values())
     name = time.strftime("%Y-%m-%d-%H%M%S-", time.localtime(started)) + digest(agent, ledger.id)[:6]
-    path = ledger.receipt.path if ledger.receipt else f".codecouncil/receipts/{name}.md"
-    text = "\n\n".join(["# Receipt", markdown.text(headline), *_sections(desk, session, findings)])
+    path = result.receipt or f".codecouncil/receipts/{name}.md"
+    opening = [f"**{markdown.text(result.verification.line)}**", markdown.text(result.summary)]
+    text = "\n\n".join(["# Receipt", *opening, *_sections(desk, session, ledger, result)])
     write_whole(desk.repo.receipts / path.rpartition("/")[2], f"{text}\n".encode())
-    if ledger.receipt is None or ledger.receipt.headline != headline:
+    desk.receipt_states[path] = _state(view, session, ledger)
+    if ledger.receipt is None or ledger.receipt.headline != result.headline:
         record = Receipted(
-            id=digest(path, text), at=time.time(), author=author, path=path, headline=headline
+            id=digest(path, text),
+            at=time.time(),
+            author=Author(agent),
+            path=path,
+            headline=result.headline,
+            turn=ledger.id,
+            verification=result.verification,
         )
         desk.follower.write("reviews", record)
 
 
-def _sections(desk: Desk, session: Session, findings: list[Finding]) -> Iterator[str]:
-    view, ledger = desk.view, session.ledger
+def bring_up_to_date(desk: Desk) -> None:
+    """A test result, a review, a fix, a rebuttal or a dismissal can come after the receipt."""
+    view = desk.view
+    for name, session in list(view.sessions.items()):
+        for ledger in list(session.turns):
+            # A stop that is under way writes its own, and later edits have to wait for theirs.
+            is_in_hand = ledger is session.ledger and not session.is_settled
+            if ledger.receipt and ledger.current_tests and not is_in_hand:
+                known = desk.receipt_states.get(ledger.receipt.path)
+                if known != _state(view, session, ledger):
+                    write(desk, name, ledger.id)
+
+
+def _state(view: View, session: Session, ledger: Ledger) -> str:
+    """Stands for what can change a receipt. An earlier turn's keeps the result that it had."""
+    answered = [
+        name for name in ledger.findings if name in view.rebuttals or name in view.dismissed
+    ]
+    own = digest(ledger.updated, answered, results.report_of(session, ledger).running)
+    if ledger is not session.last_changing_turn():
+        return own
+    return digest(own, [item.id for item in attention.needs_user(view)])
+
+
+def _sections(desk: Desk, session: Session, ledger: Ledger, result: TurnResult) -> Iterator[str]:
+    view = desk.view
+    findings = result.findings
+    needs = attention.needs_user(view)
     facts = [*(fact for part in ledger.facts.values() for fact in part), *ledger.warnings]
     told = [finding for finding in findings if finding.state != "withheld"]
     withheld = Counter(finding.withheld for finding in findings if finding.state == "withheld")
-    unread = dict.fromkeys(view.waiting(session), "still waits for a review") | ledger.skipped
+    unread = dict.fromkeys(result.waiting, "still waits for a review") | ledger.skipped
     models = ", ".join(ledger.models) or "no model (checks only)"
     tests = _facts(facts, "tests") or ["- None."]
     spent = f"{counted(ledger.usage.tokens, 'token')}, ${ledger.usage.cost:.4f}"
     sections = {
         "Proven, but rebutted by the agent": [
-            _finding(view, finding) + _block(finding.proof.output if finding.proof else "", "  ")
-            for finding in findings
-            if finding.is_disputed
+            _disputed(view, view.finding(item.id)) for item in needs if item.kind == "disputed"
         ],
-        "The request": [_block(asked.text) for asked in session.requests[-1:]],
-        "The agent's last words": [_block(session.stop.text if session.stop else "")],
+        "Needs you": _limited([_item(item) for item in needs if item.kind != "disputed"]),
+        "The request": [_block(ledger.request)],
+        "The agent's last words": [_block(ledger.words)],
         "Its claims": _facts(facts, "claims") or ["- None about tests, lint, types or the build."],
         "Commands that it ran": _facts(facts, "commands")
         or ["- No test, lint, type check or build."],
@@ -63,7 +99,7 @@ def _sections(desk: Desk, session: Session, findings: list[Finding]) -> Iterator
             *(f"- {number} withheld, as {markdown.text(why)}." for why, number in withheld.items()),
         ]
         or ["- None."],
-        "Files changed": _limited([_changed(desk, change) for change in ledger.changes]),
+        "Files changed": _limited([_changed(desk, change) for change in session.changes(ledger)]),
         "Files not reviewed": _limited(
             [f"- {markdown.text(p)}: {markdown.text(why)}" for p, why in unread.items()]
         ),
@@ -90,6 +126,20 @@ def _finding(view: View, finding: Finding) -> str:
     return row
 
 
+def _disputed(view: View, finding: Finding) -> str:
+    """The label ends the list, so that the output is a block of its own."""
+    output = _block(finding.proof.output) if finding.proof else ""
+    return (
+        f"{_finding(view, finding)}\n\nWhat failed:{output}\n"
+        if output
+        else _finding(view, finding)
+    )
+
+
+def _item(item: Item) -> str:
+    return f"- **{item.label}** `{item.id}` {markdown.text(f'{item.place}: {item.text}')}"
+
+
 def _changed(desk: Desk, change: Change) -> str:
     patch = desk.patch("", change.path, change.before, change.after)
     what = "deleted, " if not change.after else "new, " if not change.before else ""
@@ -102,6 +152,6 @@ def _limited(rows: list[str]) -> list[str]:
     return rows[:_MOST_FILES] + [f"- {len(rows) - _MOST_FILES:,} more"] * (len(rows) > _MOST_FILES)
 
 
-def _block(text: str, indent: str = "") -> str:
+def _block(text: str) -> str:
     lines = printable(abridge(text, 3000)).strip().split("\n")
-    return "\n\n" + "\n".join(f"{indent}    {line}" for line in lines) if text.strip() else ""
+    return "\n\n" + "\n".join(f"    {line}" for line in lines) if text.strip() else ""

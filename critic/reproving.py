@@ -1,7 +1,6 @@
 """Runs the proofs of open findings again after later edits. One that passes is a fix."""
 
 import asyncio
-import time
 
 from critic import tracking
 from critic.desk import Desk
@@ -9,8 +8,6 @@ from review.stage.stage import Stage
 from review.trials.again import Standing, rerun
 from review.trials.lab import Lab
 from shared.findings import Finding
-
-_SECONDS = 30.0
 
 
 class Reprover:
@@ -27,23 +24,15 @@ class Reprover:
             finding
             for finding in view.reported.values()
             if finding.runs_again and self._desk.proven_at.get(finding.id) != view.edits
-            if self._matters(finding, session) and not self._is_put_aside(finding)
+            if self._matters(finding, session) and not view.is_put_aside(finding.file)
         ]
 
     def _matters(self, finding: Finding, session: str) -> bool:
-        """A rebutted one does for as long as its turn's receipt can change."""
+        """A rebutted one does too, as it needs the user until it is fixed or dismissed."""
         view, author = self._desk.view, finding.author
         if session and not (author and author.session == session):
             return False
-        state = view.finding(finding.id).state
-        this_turn = (
-            author is not None and finding.id in view.session(author.session).ledger.findings
-        )
-        return state == "open" or (state == "rebutted" and this_turn)
-
-    def _is_put_aside(self, finding: Finding) -> bool:
-        change = self._desk.view.latest.get(finding.file)
-        return change is not None and change.kind == "move"
+        return view.finding(finding.id).state in ("open", "rebutted")
 
     async def catch_up(self, session: str = "") -> None:
         async with self._turn:
@@ -54,7 +43,9 @@ class Reprover:
 
     async def _in_tree(self, tree: str, findings: list[Finding]) -> None:
         desk = self._desk
-        edits, sandbox = desk.view.edits, (await desk.bench.limits(desk.view)).sandbox
+        edits = desk.view.edits
+        limits = await desk.bench.limits(desk.view)
+        sandbox = limits.sandbox
         stage = Stage(desk.subject(tree, (), None), sandbox)
         try:
             for finding in findings:
@@ -62,12 +53,12 @@ class Reprover:
                 standing: Standing = "unknown"
                 try:
                     if now and sandbox.name:
-                        standing = await rerun(Lab(stage, time.monotonic() + _SECONDS), finding)
+                        standing = await rerun(Lab(stage, limits.seconds), finding)
                 except Exception:
                     desk.proven_at[finding.id] = edits  # or it would be tried again at once
                     raise
                 known = desk.follower.catch_up().reported[finding.id]
-                if known.state != "open" or self._is_put_aside(known):
+                if known.state != "open" or desk.view.is_put_aside(known.file):
                     continue
                 desk.proven_at[finding.id] = edits
                 if now and standing != "unknown":

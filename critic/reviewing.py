@@ -61,6 +61,7 @@ class Reviewer:
                 changes=changes,
                 author=batch[0].author,
                 rules=rules,
+                turn=self._desk.turn_of(batch[0].author, max(run.changes[-1].at for run in batch)),
             )
             self._desk.follower.write("reviews", record)
 

@@ -1,17 +1,22 @@
-"""Answers each stop: all that can be said about the turn within the gate's time, then a receipt."""
+"""Answers each stop: all that can be said about the turn, and a receipt within the gate's time."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from critic import receipts
+from critic.claims import ClaimCheck
 from critic.closing import Closing
 from critic.desk import Desk
 from critic.reproving import Reprover
+from critic.turn_tests import TurnTests
 from shared.records import Settled, StopMarker
 
 _MARGIN_SECONDS = 4.0
+_JUDGE_WAITS_SECONDS = 30.0
+"""How long the judge waits for the tests, whose findings it should not repeat."""
 
 
 @dataclass
@@ -34,11 +39,11 @@ def notice(desk: Desk, marker: StopMarker, now: float) -> Stop:
     )
 
 
-async def answer(desk: Desk, reprover: Reprover, stop: Stop) -> None:
+async def answer(desk: Desk, reprover: Reprover, tests: TurnTests, stop: Stop) -> None:
     """Whatever goes wrong in a part, the stop is settled."""
     try:
         if not desk.view.paused:
-            await _close(desk, reprover, stop)
+            await _close(desk, reprover, tests, stop)
     except Exception:
         settle(desk, stop.marker)
         raise
@@ -49,32 +54,37 @@ def settle(desk: Desk, marker: StopMarker) -> None:
     desk.follower.write("reviews", Settled(id=marker.id, at=time.time(), author=marker.author))
 
 
-async def _close(desk: Desk, reprover: Reprover, stop: Stop) -> None:
+async def _close(desk: Desk, reprover: Reprover, tests: TurnTests, stop: Stop) -> None:
     name = stop.marker.author.session
     session = desk.view.session(name)
     if session.subagents:  # the work is not done, and another stop will follow
         await stop.reviewed.wait()
         return
-    closing, ledger = Closing(desk, name), session.ledger
+    closing = Closing(desk, name)
+    claims = ClaimCheck(closing)
     closing.expire()
-    await closing.hold_claims()
+    await claims.first()
     with suppress(TimeoutError):
         async with asyncio.timeout(_left(stop, 1 / 3)):
             await reprover.catch_up(name)
-    limits = await desk.bench.limits(desk.view)
-    await closing.check(
-        replace(limits, seconds=min(limits.seconds, _left(stop, 0.9) or limits.seconds))
-    )
+    # `asyncio.wait` leaves the tests running if this stop is replaced by a later one.
+    testing = [tests.start(closing)]
+    await asyncio.wait(testing, timeout=min(_JUDGE_WAITS_SECONDS, _left(stop, 0.6) or math.inf))
     with suppress(TimeoutError):
         async with asyncio.timeout(_left(stop)):
             await stop.reviewed.wait()
             await reprover.catch_up(name)
             if desk.bench.panel and not desk.view.trouble:
                 await closing.judge(desk.bench.panel[0])
+            await asyncio.wait(testing)
+    if not (stop.reviewed.is_set() and testing[0].done()):
+        receipts.write(desk, name, closing.ledger.id)  # as things stand, before the gate opens
+        await asyncio.wait(testing)
+    await claims.last()
     if not stop.reviewed.is_set():
-        receipts.write(desk, name, ledger)  # as things stand, before the run ends
+        receipts.write(desk, name, closing.ledger.id)
         await stop.reviewed.wait()
-    receipts.write(desk, name, ledger)
+    receipts.write(desk, name, closing.ledger.id)
 
 
 def _left(stop: Stop, share: float = 1.0) -> float | None:

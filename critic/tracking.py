@@ -27,6 +27,8 @@ def merge(
         return replace(new, id=same.id, author=author, returns=same.returns + 1)
     if new.evidence == "proven" and same.evidence != "proven" and same.state == "open":
         return replace(new, id=same.id, author=same.author or author, returns=same.returns)
+    if new.failing_tests and same.failing_tests:
+        same = replace(same, proof=new.proof)
     return replace(
         same, line=new.line, snapshot=new.snapshot, quote=new.quote, author=same.author or author
     )

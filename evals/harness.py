@@ -59,7 +59,7 @@ async def _judge(case: Case, label: Label, files: Mapping[str, str], sandbox: Sa
         evidence="unproven",
     )
     async with subject_of(case, files) as subject:
-        lab = Lab(Stage(subject, sandbox), deadline=0)
+        lab = Lab(Stage(subject, sandbox), seconds=0)
         try:
             return await judge(lab, finding, label.script, label.basis)
         except StageError as error:

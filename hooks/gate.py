@@ -87,11 +87,21 @@ class Gate:
                 answering = now
             elif now - answering >= patience:
                 return False
-            if self._follower.view.paused or now - started >= limit:
+            if self._follower.view.paused or now - started >= limit or self._has_failure(stop):
                 return False
             await self._pause(min(_LOOK_AGAIN, started + limit - now))
             self._follower.catch_up()
         return True
+
+    def _has_failure(self, stop: Stopped) -> bool:
+        """Whether a long run of the tests has already found something for the agent."""
+        view = self._follower.view
+        ledger = view.session(stop.author.session).ledger
+        is_running = ledger.tests is not None and ledger.tests.running
+        if not is_running or ledger.tested_at < stop.at or self._unreviewed(stop.author):
+            return False
+        found = self._courier.deliverable(stop.author, "stop")
+        return self._courier.may_continue(stop.author) and any(f.failing_tests for f in found)
 
     def _patience(self) -> float | None:
         """None while the observer and the critic work; else how long a restart is worth."""

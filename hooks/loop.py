@@ -13,6 +13,7 @@ from hooks.client import WAKE_ROLE
 from hooks.courier import Courier
 from hooks.gate import Gate
 from hooks.server import Answer
+from shared import attention, results
 from shared.daemon import BEAT
 from shared.follower import Follower
 from shared.paths import Repo
@@ -31,7 +32,8 @@ class Hooks:
         self._told: dict[str, str] = {}
         """By session, the trouble that its user has been shown."""
         self._announced: dict[str, str] = {}
-        self._old_receipts = [s.receipt for s in self._follower.catch_up().sessions.values()]
+        sessions = self._follower.catch_up().sessions.values()
+        self._old_receipts = [ledger.receipt for session in sessions for ledger in session.turns]
         waker.wake_on(repo.log("observations"), repo.log("reviews"))
 
     async def start(self) -> None:
@@ -78,8 +80,8 @@ class Hooks:
             parcel, notice = self._courier.pack(event.author, event.occasion), ""
         session = event.author.session
         quiet, at_stop = event.occasion == "tool" or parcel, event.occasion == "stop"
-        receipt = "" if quiet else self._new_receipt(session, at_stop=at_stop)
-        notice = " ".join(filter(None, (self._new_trouble(session), notice, receipt)))
+        result = "" if quiet else self._new_result(session, at_stop=at_stop)
+        notice = " ".join(filter(None, (result, self._new_trouble(session), notice)))
         text = answer(event, parcel.text if parcel else "", notice)
         return Answer(text, outcome=parcel.outcome if parcel else None)
 
@@ -88,17 +90,23 @@ class Hooks:
         told, self._told[session] = self._told.get(session), trouble
         return f"Not reviewed yet. {trouble}" if trouble and trouble != told else ""
 
-    def _new_receipt(self, name: str, *, at_stop: bool) -> str:
-        """At the stop if it is ready by then, and otherwise with the next prompt."""
+    def _new_result(self, name: str, *, at_stop: bool) -> str:
+        """Give the last result at a stop, and with the next prompt if it has changed since."""
         view = self._follower.view
         session = view.session(name)
-        receipt = session.receipt
-        if receipt is None or receipt in self._old_receipts:
+        ledger = session.last_changing_turn()
+        if ledger is None or (at_stop and session.subagents):
             return ""
-        if session.stop and receipt.at < session.stop.at and not session.is_settled:
+        has_just_ended = at_stop and (ledger is session.ledger or session.touched(session.ledger))
+        if not has_just_ended and (ledger.receipt is None or ledger.receipt in self._old_receipts):
             return ""
-        # We hear of a rebuttal before the critic does.
-        current = receipt == session.ledger.receipt and session.is_settled and at_stop
-        line = f"{view.headline(name) if current else receipt.headline} Receipt: {receipt.path}"
-        told, self._announced[name] = self._announced.get(name), line
-        return line * (line != told)
+        result = results.of_turn(view, name, ledger)
+        line = result.headline
+        if needs := attention.needs_user(view):
+            line += f" Needs you: {attention.summary(needs)}."
+        if result.receipt:
+            line += f" Receipt: {result.receipt}"
+        if line == self._announced.get(name):
+            return ""
+        self._announced[name] = line
+        return line

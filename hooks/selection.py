@@ -31,6 +31,7 @@ def owed(view: View, to: Author, occasion: Occasion, sending: Container[str]) ->
         ending = occasion in ("stop", "wake") and len(sent) == 1
         reminder = reported.certain and ending and session.has_stopped_since(sent[0])
         due = (not sent or reminder) and reported.occurrence not in sending
+        due = due and len(sent) < reported.most_deliveries
         due = due and _is_current(session, reported)
         if due and (author == to or inherited) and view.finding(reported.id).state == "open":
             findings.append(reported)

@@ -213,7 +213,12 @@ class Scanner:
         author = authors.who_ran("commit", windows, now)
         return [
             Committed(
-                id=digest(c.id), at=now, commit=c.id, message=redact(c.message)[:500], author=author
+                id=digest(c.id),
+                at=now,
+                commit=c.id,
+                message=redact(c.message)[:500],
+                author=author,
+                tree=self._tree.name,
             )
             for c in found.commits
         ]

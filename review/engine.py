@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Container, Iterable, Sequence
 
 from review import context, hiding, merging
@@ -14,12 +13,12 @@ from review.sources import Note, Source
 from review.stage.stage import Stage
 from review.subject import Patch, Subject
 from review.trials.lab import Lab
-from shared.findings import Fact, Finding, Review
+from shared.findings import Fact, Finding, Outcome, Review, SuiteReport, Trouble
 from shared.gateway import Meter
 from shared.skips import is_prose
+from shared.verification import verify
 
 NO_CODE = "no code changed"
-BROKE = ", so what it checks is unchecked."
 
 
 async def review(
@@ -27,7 +26,7 @@ async def review(
 ) -> Review:
     """With an empty panel no model takes part."""
     limits = limits or Limits()
-    started, meter = time.monotonic(), Meter(limits.tokens)
+    meter = Meter(limits.tokens)
     skipped = {patch.path: patch.skipped for patch in subject.patches if patch.skipped}
     changed = _changed(subject, skipped)
     if panel and mode.only_code and not any(_is_code(patch, mode) for patch in changed):
@@ -35,7 +34,6 @@ async def review(
         panel = ()
     limits.progress("checks")
     checked = await asyncio.to_thread(gather, mode.checks, subject)
-    seconds_left = limits.seconds - (time.monotonic() - started)
     subject, certain = hiding.hide(subject, [item for item in checked if isinstance(item, Finding)])
     limits.progress("context")
     known = await asyncio.to_thread(gather, mode.context, subject) if panel else []
@@ -49,10 +47,13 @@ async def review(
     facts = [item for item in (*checked, *known) if isinstance(item, Fact)]
     facts += [fact for hearing in sitting.hearings for fact in hearing.facts]
     stage, gateway = Stage(subject, limits.sandbox), panel[0].gateway if panel else None
-    lab = Lab(stage, time.monotonic() + seconds_left, gateway, meter)
+    early = limits.so_far is not None
+    lab = Lab(stage, limits.seconds, gateway, meter, early, limits.seconds_setting)
+    reports: list[SuiteReport] = []
     try:
         limits.progress("tests and proofs")
-        await until(asyncio.create_task(_try(lab, mode, findings, facts)), limits.hurry)
+        trying = _try(lab, mode, limits, findings, facts, reports)
+        await until(asyncio.create_task(trying), limits.hurry)
     finally:
         stage.close()
 
@@ -60,11 +61,13 @@ async def review(
     decided = [merging.backed(f, panel, majority=mode.majority) for f in findings.values()]
     trouble = next((hearing.trouble for hearing in binding if hearing.trouble), None)
     left = {path for hearing in binding for path in hearing.unread} | skipped.keys()
-    reported = any(finding.state == "open" for finding in decided)
     earlier = {finding.id for finding in subject.earlier}
     answers = [answer for hearing in binding for answer in hearing.answers]
+    tests = reports[-1] if reports else None
+    outcome = outcome_of(decided, trouble, tests)
+    verdict = mode.decide(decided, opinions) if mode.decide else ""
     return Review(
-        outcome="incomplete" if trouble else "findings" if reported else "clean",
+        outcome=outcome,
         model=", ".join(dict.fromkeys(seat.gateway.endpoint.model for seat in panel)),
         summary=sitting.summary,
         findings=tuple(decided),
@@ -75,10 +78,20 @@ async def review(
         trouble=trouble,
         usage=meter.usage,
         prompts=tuple(meter.prompts),
-        verdict=mode.decide(decided, opinions) if mode.decide else "",
+        verdict="" if verdict == "approve" and outcome == "incomplete" else verdict,
         opinions=tuple(opinions) if mode.decide else (),
         lessons=tuple(dict.fromkeys(lesson for answer in answers for lesson in answer.learned())),
+        tests=tests,
     )
+
+
+def outcome_of(
+    findings: Sequence[Finding], trouble: Trouble | None, tests: SuiteReport | None
+) -> Outcome:
+    """A review is incomplete if a model or the tests gave no result."""
+    if trouble or (tests and verify(tests, findings).status == "incomplete"):
+        return "incomplete"
+    return "findings" if any(finding.state == "open" for finding in findings) else "clean"
 
 
 def _changed(subject: Subject, skipped: Container[str]) -> list[Patch]:
@@ -99,14 +112,30 @@ def gather(sources: Iterable[Source], subject: Subject) -> list[Note | Finding |
         except Exception as fault:
             name = f"{source.__module__}.{source.__name__}"
             logging.exception("%s failed, and the review goes on without it.", name)
-            gathered.append(Fact("warnings", f"{name} failed ({type(fault).__name__}){BROKE}"))
+            text = f"{name} failed ({type(fault).__name__}), so what it checks is unchecked."
+            gathered.append(Fact("warnings", text, source=name, failed=True))
     return gathered
 
 
-async def _try(lab: Lab, mode: Mode, findings: dict[str, Finding], facts: list[Fact]) -> None:
+async def _try(
+    lab: Lab,
+    mode: Mode,
+    limits: Limits,
+    findings: dict[str, Finding],
+    facts: list[Fact],
+    reports: list[SuiteReport],
+) -> None:
     for trial in mode.trials:
         async for item in trial(lab, list(findings.values())):
             if isinstance(item, Fact):
                 facts.append(item)
-            else:
+            elif isinstance(item, Finding):
                 findings[item.id] = item
+            else:
+                reports.append(item)
+                if item.running and limits.so_far:
+                    found = tuple(findings.values())
+                    outcome = outcome_of(found, None, item)
+                    limits.so_far(
+                        Review(outcome=outcome, findings=found, facts=tuple(facts), tests=item)
+                    )

@@ -36,11 +36,21 @@ def homes(root: Path) -> list[Path]:
     return [root, *[common.resolve().parent] * (common.name == ".git")]
 
 
-def python(root: Path) -> Interpreter | None:
-    """The project's virtual environment, else the one on PATH."""
-    for venv in (home / name for home in homes(root) for name in _VENV_NAMES):
+def own_python(root: Path, folder: str = "") -> Interpreter | None:
+    """Find the virtual environment in a folder of the project, or in the nearest one above."""
+    places = [
+        home / place for place in (Path(folder), *Path(folder).parents) for home in homes(root)
+    ]
+    for venv in (place / name for place in places for name in _VENV_NAMES):
         if (venv / "pyvenv.cfg").is_file() and (venv / "bin" / "python").exists():
             return python_at(venv / "bin" / "python")
+    return None
+
+
+def python(root: Path, folder: str = "") -> Interpreter | None:
+    """The project's virtual environment, else the one on PATH."""
+    if own := own_python(root, folder):
+        return own
     program = _on_path("python3", root, "-I", "-c", "import sys; print(sys.executable)")
     return python_at(program) if program else None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from review.sandbox.choice import Sandbox
-from shared.findings import Severity
+from shared.findings import Review, Severity
 
 
 @dataclass(frozen=True)
@@ -14,11 +14,15 @@ class Limits:
     tokens: float = float("inf")
     sandbox: Sandbox = field(default_factory=Sandbox)
     seconds: float = 60.0
-    """For the checks and the project's tests."""
+    """For the project's tests."""
     hurry: asyncio.Event = field(default_factory=asyncio.Event)
     """Once it is set, what is still being proven is given up."""
     progress: Callable[[str], None] = lambda _: None
     """Told of each step as it begins."""
+    so_far: Callable[[Review], None] | None = None
+    """Told of what is known while the tests still run."""
+    seconds_setting: str = "test_seconds"
+    """The name of the setting that `seconds` comes from."""
 
 
 async def until(

@@ -7,7 +7,7 @@ from pathlib import Path
 from review.project import Project, Skipper
 from shared.diff import Hunk, hunks
 from shared.findings import Finding
-from shared.records import Ran
+from shared.records import Change, Ran
 from shared.sessions import Activity
 from shared.snapshots import Snapshot
 
@@ -56,6 +56,10 @@ class Turn:
     runs: tuple[Ran, ...]
     edited: float
     """When it last changed code."""
+    changes: tuple[Change, ...] = ()
+    """The latest changes by anyone, oldest first, from which each run's files can be told."""
+    failing: tuple[str, ...] = ()
+    """The tests that newly fail in CodeCouncil's own run of the final code."""
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,15 @@ from shared.text import counted
 
 Severity = Literal["low", "medium", "high"]
 Evidence = Literal["proven", "mechanical", "unproven", "refuted"]
-State = Literal["open", "fixed", "rebutted", "dismissed", "withheld"]
+State = Literal["open", "fixed", "rebutted", "dismissed", "withheld", "withdrawn"]
+"""Only open, fixed and withheld are logged. The view derives the others."""
 Outcome = Literal["clean", "findings", "incomplete"]
 
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
 MESSAGE = "the commit message"
 """What a finding may be about."""
+CHANGED_TEST = "changed-test"
+"""The source of a fact about a test that now expects something else."""
 
 
 class Author(Struct, frozen=True, omit_defaults=True):
@@ -48,6 +51,30 @@ class Fact(Struct, frozen=True):
 
     section: Literal["claims", "commands", "tests", "remarks", "warnings"]
     text: str
+    source: str = ""
+    """The check or the analyser that it comes from."""
+    failed: bool = False
+    """That source did not finish, so what it checks is unchecked."""
+    file: str = ""
+
+
+class SuiteReport(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What came of running the project's tests. Tests that newly fail are in the findings."""
+
+    skipped: str = ""
+    """Why no test had to run."""
+    passed: int = 0
+    not_run: int = 0
+    """Tests without a result. A file whose tests could not be listed counts as one."""
+    failed_before: tuple[str, ...] = ()
+    reason: str = ""
+    """Why tests that may reach the change have no result."""
+    remedy: str = ""
+    unloaded: tuple[str, ...] = ()
+    """The changed source files that no test loads."""
+    has_tests: bool = True
+    changed_lines: int = 0
+    running: bool = False
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -82,6 +109,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     suggestion: str = ""
     """A concrete fix, if one was asked for."""
     group: str = ""
+    most_deliveries: int = 2
+    """How often its author may be told. With 0 it is for the user alone."""
+    withdrawn: bool = False
+    """It is about a false claim, which the agent has since stopped making."""
 
     @property
     def certain(self) -> bool:
@@ -99,6 +130,12 @@ class Finding(Struct, frozen=True, kw_only=True):
     @property
     def is_disputed(self) -> bool:
         return self.state == "rebutted" and self.evidence == "proven"
+
+    @property
+    def failing_tests(self) -> tuple[str, ...]:
+        """The project's tests that prove it and still fail. A rebuttal makes no test pass."""
+        stands = self.evidence == "proven" and self.state in ("open", "rebutted")
+        return self.proof.tests if self.proof and stands else ()
 
     @property
     def runs_again(self) -> bool:
@@ -188,6 +225,8 @@ class Review(Struct, frozen=True, kw_only=True):
     """Empty if the mode has no decision rule, or too little was read to approve."""
     opinions: tuple[Opinion, ...] = ()
     lessons: tuple[Lesson, ...] = ()
+    tests: SuiteReport | None = None
+    """None if the mode runs no tests."""
 
 
 def most_severe_first(findings: Iterable[Finding]) -> list[Finding]:

@@ -41,7 +41,11 @@ MEANINGS = {
     "timeout_seconds": Meaning("a number above 0", "The deadline for one answer, retries included"),
     "gate_seconds": Meaning(
         "a number from 0 to 540",
-        "How long a headless stop waits, and so how long [tests](proofs.md#affected-tests) get",
+        "How long a headless stop waits, and how long the tests get in a git hook",
+    ),
+    "test_seconds": Meaning(
+        "a number from 1 to 86400",
+        "How long the [tests](tests.md) get. If only `gate_seconds` is set, `review` uses that",
     ),
     "sandbox": Meaning(
         '"auto", "off", "bubblewrap", "sandlock" or "sandbox-exec"',

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from shared.findings import Author, Finding, Review, Usage
+from shared.verification import Verification
 
 FORMAT = 1
 
@@ -66,6 +67,7 @@ class ToolEnded(AgentSignal, frozen=True, kw_only=True):
     seconds: float | None = None
     status_unknown: bool = False
     """The agent does not say how the command exited, so it may have failed all the same."""
+    exit_code: int | None = None
 
 
 class Stopped(AgentSignal, frozen=True, kw_only=True):
@@ -131,12 +133,16 @@ class Ran(Record, frozen=True, kw_only=True):
     failed: bool = False
     background: bool = False
     status_unknown: bool = False
+    exit_code: int | None = None
+    cwd: str = ""
+    """The absolute path of the folder in which the command began, if it is known."""
 
 
 class Committed(Record, frozen=True, kw_only=True):
     commit: str
     message: str
     author: Author | None = None
+    tree: str = ""
 
 
 class StopMarker(Record, frozen=True, kw_only=True):
@@ -167,12 +173,15 @@ class Reviewed(Record, frozen=True, kw_only=True):
     author: Author | None = None
     rules: str = ""
     """The digest of the review rules that the model was given."""
+    turn: str | None = None
+    """The author's turn that it counts towards. If it is left out, the time decides."""
 
 
 class Tracked(Record, frozen=True, kw_only=True):
     """A finding outside a review: a check raised it early, or it moved, was fixed or came back."""
 
     finding: Finding
+    turn: str | None = None
 
 
 Part = Literal["commit", "checks", "tests", "claims", "judge"]
@@ -197,6 +206,17 @@ class Receipted(Record, frozen=True, kw_only=True):
     author: Author
     path: str
     headline: str
+    turn: str | None = None
+    verification: Verification | None = None
+
+
+class CommitReviewed(Record, frozen=True, kw_only=True):
+    """The checks and tests of a commit that no agent made. It has the id of the `Committed`."""
+
+    commit: str
+    message: str
+    review: Review
+    """It has no test report if an agent's turn had covered all of the commit."""
 
 
 class Settled(Record, frozen=True, kw_only=True):
@@ -205,7 +225,7 @@ class Settled(Record, frozen=True, kw_only=True):
     author: Author
 
 
-Judgement = Configured | Reviewed | Tracked | Closed | Receipted | Settled
+Judgement = Configured | Reviewed | Tracked | Closed | Receipted | CommitReviewed | Settled
 
 
 # deliveries: written by the hooks daemon

@@ -1,5 +1,7 @@
 """What the logs say about one agent session."""
 
+from itertools import chain
+
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -11,17 +13,17 @@ from shared.records import (
     Delivered,
     Prompted,
     Ran,
-    Receipted,
     Said,
     SessionEnded,
     Stopped,
 )
-from shared.turns import Ledger
+from shared.turns import Ledger, extend
 
 REBUTTAL_MARK = "COUNCIL-REBUTTAL"
 _KEPT = 24
 _KEPT_REQUESTS = 3
 _KEPT_RUNS = 60
+_KEPT_TURNS = 4
 _CLOCK_SLACK = 1.0
 
 Activity = Said | Ran | Committed
@@ -33,9 +35,8 @@ class Session(Struct):
     requests: list[Asked] = []
     activity: list[Activity] = []
     """The latest words and commands of this turn."""
-    ledger: Ledger = field(default_factory=Ledger)
-    receipt: Receipted | None = None
-    """Its latest, of any turn."""
+    turns: list[Ledger] = field(default_factory=lambda: [Ledger()])
+    """Oldest first, and never empty."""
     runs: list[Ran] = []
     """Its latest commands, of any turn."""
     edited: float = 0.0
@@ -56,6 +57,56 @@ class Session(Struct):
     """The latest stop that the critic has answered."""
     ended: bool = False
     seen: float = 0.0
+
+    @property
+    def ledger(self) -> Ledger:
+        """The turn in hand."""
+        return self.turns[-1]
+
+    def ledger_at(self, at: float) -> Ledger:
+        return next((each for each in reversed(self.turns) if each.started <= at), self.turns[0])
+
+    def ledger_of(self, turn: str | None, at: float) -> Ledger:
+        """Find the turn that a record names. One that has been forgotten takes nothing in."""
+        if turn is None:
+            return self.ledger_at(at)
+        return next((each for each in reversed(self.turns) if each.id == turn), Ledger())
+
+    def touched(self, ledger: Ledger) -> dict[str, Change]:
+        """Return a turn's edits by file, with those of the turns before it that were cut short."""
+        touched: dict[str, Change] = {}
+        for each in self._chain(ledger):
+            for change in each.touched.values():
+                extend(touched, change)
+        return touched
+
+    def changes(self, ledger: Ledger) -> list[Change]:
+        return [change for change in self.touched(ledger).values() if change.before != change.after]
+
+    def last_changing_turn(self) -> Ledger | None:
+        """Return the turn that answers for the last edit: its own, unless that was cut short."""
+        changing = [index for index, each in enumerate(self.turns) if each.touched]
+        if not changing:
+            return None
+        later = self.turns[changing[-1] :]
+        finished = (each for each in later if each.finished_edits >= each.edits)
+        begun = (each for each in reversed(later) if each.tests)
+        return next(chain(finished, begun), later[0])
+
+    def _chain(self, ledger: Ledger) -> list[Ledger]:
+        first = last = self._index(ledger)
+        while first and self.turns[first - 1].finished_edits < self.turns[first - 1].edits:
+            first -= 1
+        return self.turns[first : last + 1]
+
+    def _index(self, ledger: Ledger) -> int:
+        return next(index for index, each in enumerate(self.turns) if each is ledger)
+
+    def forget_old_turns(self) -> None:
+        """Keep the last few turns, and all from the last one that changed anything."""
+        changing = [each for each in self.turns if each.touched] or [self.ledger]
+        needed = self._index(self._chain(changing[-1])[0])
+        del self.turns[: min(needed, max(len(self.turns) - _KEPT_TURNS, 0))]
 
     @property
     def continuations(self) -> int:
@@ -93,23 +144,25 @@ class Session(Struct):
         match record:
             case Asked():
                 self.requests = [*self.requests, record][-_KEPT_REQUESTS:]
-                # A turn that was cut short hands its edits on, or they would never be checked.
-                touched = self.ledger.touched if self.ledger.unfinished else {}
-                self.activity, self.ledger = (
-                    [],
-                    Ledger(record.id, record.at, touched, bool(touched)),
-                )
+                self.activity = []
+                self.turns.append(self._next_turn(record))
             case Change():
-                self.ledger.touch(record)
                 self.edited, self.edits = max(self.edited, record.written), self.edits + 1
+                extend(self.ledger.touched, record)
+                self.ledger.edits = self.edits
             case _:
                 self.activity = [*self.activity, record][-_KEPT:]
         if isinstance(record, Ran):
             self.runs = [*self.runs, record][-_KEPT_RUNS:]
         if isinstance(record, Committed):
             self.committed = self.edits
+        if isinstance(record, Said) and not record.author.subagent:
+            self.ledger.words = record.text
         if isinstance(record, Said) and REBUTTAL_MARK in record.text:
             self.objections = [*self.objections, record][-_KEPT:]
+
+    def _next_turn(self, asked: Asked) -> Ledger:
+        return Ledger(asked.id, asked.at, asked.text, edits=self.edits)
 
     def receive(self, delivery: Delivered) -> None:
         # The whole turn is kept, because its continuations are counted from here.

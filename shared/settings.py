@@ -28,6 +28,7 @@ class Settings(msgspec.Struct, frozen=True):
     learning_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.2
     timeout_seconds: Annotated[float, msgspec.Meta(gt=0)] = 120
     gate_seconds: Annotated[float, msgspec.Meta(ge=0, le=540)] = 60
+    test_seconds: Annotated[float, msgspec.Meta(ge=1, le=86_400)] = 600
     sandbox: Literal["auto", "off", "bubblewrap", "sandlock", "sandbox-exec"] = "auto"
     min_severity: Severity = "medium"
     ignore: tuple[str, ...] = ()

@@ -14,6 +14,12 @@ MAX_LINE_CHARACTERS = 20_000
 CREDENTIALS = "credential file"
 VENDORED = "vendored"
 IGNORED = "ignored in the settings"
+BINARY = "binary"
+TOO_LARGE = f"larger than {MAX_FILE_BYTES // 1_000_000} MB"
+LONG_LINE = f"minified (a line of over {MAX_LINE_CHARACTERS:,} characters)"
+UNREADABLE = "unreadable (check its permissions)"
+NOT_FETCHED = "unreadable (a partial clone lacks it: fetch it)"
+"""Snapshots store these reasons, and code compares them whole, so their wording is fixed."""
 
 _CREDENTIAL_NAME = re.compile(
     r"\.env(\..*|rc|-.*)?|.*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)"
@@ -72,13 +78,13 @@ def _patterns(lines: tuple[str, ...]) -> "GitIgnoreSpec":
 
 def by_bytes(data: bytes) -> str:
     if len(data) > MAX_FILE_BYTES:
-        return f"larger than {MAX_FILE_BYTES // 1_000_000} MB"
-    return "binary" if b"\0" in data[:8000] else ""
+        return TOO_LARGE
+    return BINARY if b"\0" in data[:8000] else ""
 
 
 def by_text(text: str) -> str:
     if max(map(len, text.split("\n"))) > MAX_LINE_CHARACTERS:
-        return f"minified (a line of over {MAX_LINE_CHARACTERS:,} characters)"
+        return LONG_LINE
     return "generated" if _GENERATED_HEADER.search(text[:500]) else ""
 
 
@@ -90,6 +96,11 @@ def is_config(path: str) -> bool:
 def is_source(path: str) -> bool:
     """Whether a file is in a programming language."""
     return path.rpartition(".")[2] in _SOURCE_SUFFIXES
+
+
+def is_unread_code(path: str, reason: str) -> bool:
+    """Whether a source file was skipped because it could not be read, and not by choice."""
+    return is_source(path) and reason in (BINARY, TOO_LARGE, LONG_LINE, UNREADABLE, NOT_FETCHED)
 
 
 def is_prose(path: str) -> bool:

@@ -71,8 +71,8 @@ def capture_file(tree: Path, path: str, skipped: str = "") -> Snapshot | None:
         if (tree / path).is_symlink():
             return Snapshot(skipped="link")
         data = read_inside(tree, path, skips.MAX_FILE_BYTES + 1)
-    except OSError as error:
-        return Snapshot(skipped=f"unreadable ({error.strerror})")
+    except OSError:
+        return Snapshot(skipped=skips.UNREADABLE)
     return None if data is None else capture(path, data, skipped)
 
 

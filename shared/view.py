@@ -4,19 +4,19 @@ Daemons act on what the view says is still to do, never on a record as it passes
 after a crash adds nothing twice.
 """
 
-from collections import Counter
 from datetime import date
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from shared.errors import CouncilError
-from shared.findings import Finding, Review, Usage
+from shared.findings import CHANGED_TEST, Fact, Finding, Review, State, Usage
 from shared.records import (
     AgentSignal,
     Asked,
     Change,
     Closed,
+    CommitReviewed,
     Committed,
     Configured,
     Delivered,
@@ -36,13 +36,14 @@ from shared.records import (
     Tracked,
 )
 from shared.sessions import Session
-from shared.text import counted
+from shared.skips import is_unread_code
 from shared.turns import Ledger
 
 _KEPT_SESSIONS = 64
 _SESSIONS_IN_FULL = 8
 _ACTIVE_SECONDS = 3600.0
 _KEPT_FINDINGS = 500
+_KEPT_CHANGES = 2000
 
 
 class View(Struct):
@@ -55,6 +56,17 @@ class View(Struct):
     """Those that the critic has yet to settle."""
     reported: dict[str, Finding] = {}
     """As the critic last wrote them. `finding` adds dismissals and rebuttals."""
+    opened: dict[str, float] = {}
+    """By finding, when it was reported or last came back."""
+    recent_changes: list[Change] = []
+    """The latest changes by anyone, oldest first."""
+    waiting_commits: dict[str, Committed] = {}
+    """The commits that no agent made, and that wait for their checks and tests."""
+    last_commit: CommitReviewed | None = None
+    changed_tests: dict[str, tuple[Fact, ...]] = {}
+    """By turn, the tests that it made expect something else."""
+    unread: dict[str, str] = {}
+    """The changed source files that could not be read, with the reason."""
     sent: dict[str, list[Delivered]] = {}
     """By occurrence, as `grades` is."""
     grades: dict[str, Grade] = {}
@@ -72,13 +84,17 @@ class View(Struct):
     forgotten: int = 0
     """How many old findings are in the logs alone."""
 
-    def finding(self, name: str) -> Finding:
+    def finding(self, name: str, logged: State | None = None) -> Finding:
+        """Return a finding as it stands now, or as it stood when it had the `logged` state."""
         found = self.reported[name]
+        state = logged or found.state
         if name in self.dismissed:
-            return replace(found, state="dismissed")
-        if name in self.rebuttals and found.state == "open":
-            return replace(found, state="rebutted")
-        return found
+            state = "dismissed"
+        elif state == "open" and found.withdrawn:
+            state = "withdrawn"
+        elif state == "open" and name in self.rebuttals:
+            state = "rebutted"
+        return found if state == found.state else replace(found, state=state)
 
     def findings(self) -> list[Finding]:
         return [self.finding(name) for name in self.reported]
@@ -104,6 +120,7 @@ class View(Struct):
             for finding in self.reported.values()
             if finding.author and finding.author.session == session and finding.state == "open"
             if len(self.sent.get(finding.occurrence, ())) <= finding.certain
+            if len(self.sent.get(finding.occurrence, ())) < finding.most_deliveries
         }
         return {
             change.path
@@ -111,22 +128,12 @@ class View(Struct):
             if change.path in owed or (change.author and change.author.session == session)
         }
 
-    def waiting(self, session: Session) -> list[str]:
-        """The files of a session's turn that have not had their review."""
-        return sorted(
-            {change.path for change in self.queue.values()} & session.ledger.touched.keys()
-        )
+    def is_put_aside(self, path: str) -> bool:
+        """Whether git, as in a stash or a switch, has replaced the file since its last edit."""
+        return path in self.latest and self.latest[path].kind == "move"
 
-    def headline(self, name: str) -> str:
-        """A session's turn in one line."""
-        session = self.session(name)
-        findings = [f for f in map(self.finding, session.ledger.findings) if f.state != "withheld"]
-        states = Counter("PROVEN BUT REBUTTED" if f.is_disputed else f.state for f in findings)
-        tally = ", ".join(f"{number} {state}" for state, number in sorted(states.items()))
-        waiting = len(self.waiting(session))
-        files = f"{counted(len(session.ledger.changes), 'file')} changed"
-        found = f"{counted(len(findings), 'finding')} ({tally})" if findings else "no findings"
-        return f"{files}{f', {waiting} not reviewed' * bool(waiting)}; {found}."
+    def was_reverted(self, path: str) -> bool:
+        return path in self.latest and self.latest[path].kind == "revert"
 
     def spent_on(self, at: float) -> Usage:
         return self.spent.get(date.fromtimestamp(at).isoformat(), Usage())
@@ -141,22 +148,33 @@ class View(Struct):
     def forget(self) -> None:
         """Keep the view small, whatever its history. Only once it has caught up with every log."""
         recent = sorted(self.sessions.values(), key=lambda session: -session.seen)
+        changing = [session for session in recent if any(each.touched for each in session.turns)]
+        last_to_change = changing[0] if changing else None
+        for session in recent:
+            session.forget_old_turns()
         for session in recent[_SESSIONS_IN_FULL:]:
-            if session.ended or session.seen < recent[0].seen - _ACTIVE_SECONDS:
-                session.runs, session.activity, session.ledger = [], [], Ledger()
-        needed = {name for session in self.sessions.values() for name in session.ledger.findings}
+            is_over = session.ended or session.seen < recent[0].seen - _ACTIVE_SECONDS
+            if is_over and session is not last_to_change:
+                session.runs = []
+                session.activity = []
+                session.turns = [Ledger(edits=session.edits, finished_edits=session.edits)]
+        del self.recent_changes[:-_KEPT_CHANGES]
+        turns = [ledger for session in recent for ledger in session.turns]
+        needed = {name for ledger in turns for name in ledger.findings}
         needed |= self.dismissed | self.rebuttals.keys()
         over = [n for n, f in self.reported.items() if f.state != "open" and n not in needed]
         gone = set(over[:-_KEPT_FINDINGS])
         for name in gone:
             del self.reported[name]
+            del self.opened[name]
         self.forgotten += len(gone)
         for by_occurrence in (self.sent, self.grades) if gone else ():
             for occurrence in [o for o in by_occurrence if o.partition(".")[0] in gone]:
                 del by_occurrence[occurrence]
         paths = {f.file for f in self.reported.values()} | {c.path for c in self.queue.values()}
         paths |= {f.origin.path for f in self.reported.values() if f.origin}
-        paths |= {path for session in self.sessions.values() for path in session.ledger.touched}
+        paths |= {path for ledger in turns for path in ledger.touched} | self.unread.keys()
+        paths |= {fact.file for facts in self.changed_tests.values() for fact in facts}
         self.latest = {path: change for path, change in self.latest.items() if path in paths}
 
     def apply(self, record: Record) -> None:
@@ -173,6 +191,10 @@ class View(Struct):
                 self._change(record)
             case Asked() | Said() | Ran() | Committed() if record.author:
                 self.session(record.author.session).observe(record)
+            case Committed():
+                self.waiting_commits[record.id] = record
+            case CommitReviewed():
+                self._review_commit(record)
             case StopMarker():
                 self.stops[record.id] = record
             case Configured():
@@ -180,12 +202,12 @@ class View(Struct):
             case Reviewed():
                 self._review(record)
             case Tracked():
-                self._report(record.finding)
+                self._report(record.finding, record.turn, record.at)
             case Closed():
                 self._close(record)
             case Receipted():
                 session = self.session(record.author.session)
-                session.receipt = session.ledger.receipt = record
+                session.ledger_of(record.turn, record.at).receipt = record
             case Settled():
                 self.stops.pop(record.id, None)
                 self.session(record.author.session).settled = record.id
@@ -200,6 +222,7 @@ class View(Struct):
 
     def _change(self, change: Change) -> None:
         self.latest[change.path] = change
+        self.recent_changes.append(change)
         if change.renamed_from:
             self.latest[change.renamed_from] = change
         self.edits += change.kind == "revert" or bool(change.written)
@@ -210,13 +233,20 @@ class View(Struct):
 
     def _review(self, record: Reviewed) -> None:
         review = record.review
-        self._count(review, record.at)
+        self._count(review, record.turn, record.at)
         if record.author:
-            self.session(record.author.session).ledger.enter(review)
+            session = self.session(record.author.session)
+            session.ledger_of(record.turn, record.at).enter(review, record.at)
         flagged = {finding.file for finding in self.reported.values()}
         for name in record.changes:
             change = self.queue.pop(name, None)
-            if change and change.path not in flagged and self.latest.get(change.path) == change:
+            if change is None:
+                continue
+            reason = review.skipped.get(change.path, "")
+            self.unread.pop(change.path, None)
+            if change.after and is_unread_code(change.path, reason):
+                self.unread[change.path] = reason
+            if change.path not in flagged and self.latest.get(change.path) == change:
                 del self.latest[change.path]
         if review.trouble:
             self.trouble = review.trouble.cause
@@ -226,27 +256,38 @@ class View(Struct):
                 self.trouble = ""
 
     def _close(self, record: Closed) -> None:
-        self._count(record.review, record.at)
+        self._count(record.review, record.turn, record.at)
         session = self.session(record.author.session)
-        if record.part in ("checks", "tests") and record.edits == session.edits:
-            session.ledger.unfinished = False
         if record.part in ("commit", "checks", "tests"):
             session.checked = max(session.checked, record.edits)
-        if session.ledger.id == record.turn:
-            session.ledger.close(record)
+        if record.part in ("checks", "tests"):
+            changed = tuple(fact for fact in record.review.facts if fact.source == CHANGED_TEST)
+            self.changed_tests.pop(record.turn, None)
+            if changed:
+                self.changed_tests[record.turn] = changed
+        session.ledger_of(record.turn, record.at).close(record)
 
-    def _count(self, review: Review, at: float) -> None:
+    def _review_commit(self, record: CommitReviewed) -> None:
+        self.waiting_commits.pop(record.id, None)
+        self._count(record.review, None, record.at)
+        if record.review.tests:
+            self.last_commit = record
+
+    def _count(self, review: Review, turn: str | None, at: float) -> None:
         for finding in review.findings:
-            self._report(finding)
+            self._report(finding, turn, at)
         self._spend(review.usage, at)
 
     def _spend(self, usage: Usage, at: float) -> None:
         self.spent[date.fromtimestamp(at).isoformat()] = self.spent_on(at) + usage
 
-    def _report(self, finding: Finding) -> None:
-        known, self.reported[finding.id] = self.reported.get(finding.id), finding
-        if finding.author and (
-            known is None or known.author is None or known.state != finding.state
-        ):
-            ledger = self.session(finding.author.session).ledger
-            ledger.findings += [finding.id] * (finding.id not in ledger.findings)
+    def _report(self, finding: Finding, turn: str | None, at: float) -> None:
+        known = self.reported.get(finding.id)
+        self.reported[finding.id] = finding
+        if known is None or (finding.state == "open" and known.state != "open"):
+            self.opened[finding.id] = at
+        is_news = known is None or known.author is None or known.state != finding.state
+        if finding.author and is_news:
+            ledger = self.session(finding.author.session).ledger_of(turn, at)
+            ledger.findings[finding.id] = finding.state
+            ledger.updated = at

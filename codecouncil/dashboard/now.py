@@ -6,7 +6,7 @@ from codecouncil import reports
 from codecouncil.dashboard import findings
 from codecouncil.dashboard.chronicle import Chronicle, Json
 from reflector import rulebook
-from shared import records
+from shared import records, results
 from shared.findings import Author, Finding, Usage, most_severe_first
 from shared.paths import Repo
 from shared.text import counted, listed, one_line
@@ -49,7 +49,7 @@ def _agent(repo: Repo, view: Chronicle, name: str) -> Json:
         "busy": busy,
         "doing": doing,
         "request": one_line(session.requests[-1].text, 400) if session.requests else "",
-        "turn": view.headline(name),
+        "turn": results.of_turn(view, name).headline,
     }
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace as amend
 
-from codecouncil.demand import comparing, unified
+from codecouncil.demand import unified
 from codecouncil.demand.unified import Entry, Side
+from review import git_patches
 from review.project import Project, Skipper
 from review.subject import NOWHERE, Patch
 from shared.errors import CouncilError
@@ -26,7 +27,7 @@ _KEY_LINE = re.compile(r"(?m)^(\W*)(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{60,}={0,2
 
 def parse(data: bytes, project: Project, skipper: Skipper, cwd: Path) -> tuple[Patch, ...]:
     entries = unified.entries(data)
-    comparing.check_size(len(entries))
+    git_patches.check_size(len(entries))
     patches: dict[str, Patch] = {}
     for entry in _placed(entries, project, cwd):
         for patch in _patches(entry, project, skipper):
@@ -80,7 +81,7 @@ def _patches(entry: Entry, project: Project, skipper: Skipper) -> Iterator[Patch
 
     before, after = map(version, whole or (_spread(entry.old), _spread(entry.new)))
     patch = Patch(path, before if source else None, after if target else None, partial=partial)
-    yield comparing.moved(patch, source, skipper) if entry.moved else patch
+    yield git_patches.moved(patch, source, skipper) if entry.moved else patch
     if entry.moved and whole:
         yield Patch(source, before, None)
 

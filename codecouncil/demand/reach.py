@@ -13,8 +13,6 @@ from shared import skips
 from shared.findings import Fact, Finding, Review
 from shared.text import listed
 
-_UNREADABLE = ("larger than", "minified (", "unreadable", "binary")
-
 
 def fitted(mode: Mode, subject: Subject) -> Mode:
     """Tests and proofs need the whole project, and most checks need whole files."""
@@ -36,8 +34,7 @@ def missed(subject: Subject, review: Review, *, named: bool) -> list[str]:
     reasons = {
         path: reason
         for path, reason in review.skipped.items()
-        if (named and reason != NO_CODE)
-        or (reason.startswith(_UNREADABLE) and skips.is_source(path))
+        if (named and reason != NO_CODE) or skips.is_unread_code(path, reason)
     }
     if not review.model:
         pieces = filter(skips.is_source, _fragments(subject))

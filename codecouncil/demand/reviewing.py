@@ -12,7 +12,7 @@ from codecouncil.demand.setting import Setting
 from codecouncil.demand.sources import Extras
 from codecouncil.demand.targets import Target
 from review import analysers, debates, hiding, modes, panels
-from review.engine import NO_CODE, review
+from review.engine import NO_CODE, outcome_of, review
 from review.limits import Limits
 from review.modes import Mode
 from review.sandbox import choice
@@ -105,7 +105,7 @@ async def run(
         checks = (*mode.checks, analysers.source(tools, sandbox))
         mode = replace(mode, checks=checks, context=(*mode.context, *request.extras.sources(here)))
     floor = _FLOORS[chosen.level] if chosen.level else chosen.min_severity
-    limits = Limits(floor, chosen.daily_tokens, sandbox, chosen.gate_seconds, progress=progress)
+    limits = Limits(floor, chosen.daily_tokens, sandbox, chosen.test_seconds, progress=progress)
     result = await review(subject, mode, panel if subject.patches else (), limits)
 
     subject, _ = hiding.hide(subject, result.findings)
@@ -158,13 +158,13 @@ def _settled(result: Review, mode: Mode, here: Setting, unread: Sequence[str]) -
     findings = silenced(result.findings, here)
     verdict = mode.decide(findings, result.opinions) if mode.decide else ""
     looked = result.read or NO_CODE in result.skipped.values()
-    reported = any(finding.state == "open" for finding in findings)
+    outcome = outcome_of(findings, trouble, result.tests)
     return amend(
         result,
-        outcome="incomplete" if trouble else "findings" if reported else "clean",
+        outcome=outcome,
         trouble=trouble,
         findings=findings,
-        verdict="" if verdict == "approve" and (trouble or not looked) else verdict,
+        verdict="" if verdict == "approve" and (outcome == "incomplete" or not looked) else verdict,
     )
 
 

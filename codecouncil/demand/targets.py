@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from codecouncil.demand import comparing, revisions
+from codecouncil.demand import revisions
+from review import git_patches
 from review.project import Project, Skipper
 from review.subject import NOWHERE, Patch, Subject
 from shared import git
@@ -98,9 +99,9 @@ def _from_git(
 ) -> tuple[str, Subject]:
     title, base, revision = _span(target, root)
     told = revisions.messages(root, base, revision) if revision not in ("", git.INDEX) else ""
-    patches = comparing.compare(root, base, revision, keeps, skipper)
+    patches = git_patches.compare(root, base, revision, keeps, skipper)
     if target.hook and (merged := revisions.find(root, "MERGE_HEAD")):
-        own = comparing.paths(root, merged, revision)
+        own = git_patches.paths(root, merged, revision)
         patches = tuple(patch for patch in patches if patch.path in own)
     return title, Subject(
         root, patches, requests=(told,) * bool(told), revision=revision, base=base

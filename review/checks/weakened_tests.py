@@ -17,7 +17,7 @@ from review.sources import Note
 from review.subject import Patch, Subject
 from review.syntax import text, walk
 from shared.anchors import squeeze
-from shared.findings import Fact, Finding
+from shared.findings import CHANGED_TEST, Fact, Finding
 from shared.text import one_line
 
 _REMEDY = "Restore the test and mend the code, or tell the user why the test no longer applies."
@@ -37,12 +37,20 @@ def check(subject: Subject) -> Iterator[Finding | Note | Fact]:
     suite = Suite(subject)
     if not suite.patches:
         return
-    faults, remarks = list[_Fault](), list[str]()
+    faults, remarks = list[_Fault](), list[Fact]()
     for pair in suite.pairs:
         if fault := _switched_off(suite, pair) or _loosened(suite, pair) or _dropped(suite, pair):
             faults.append(fault)
         else:
-            remarks += [f"{pair.new.path}: `{pair.new.name}` {what}." for what in _remarks(pair)]
+            remarks += [
+                Fact(
+                    "remarks",
+                    f"{pair.new.path}: `{pair.new.name}` {what}.",
+                    CHANGED_TEST,
+                    file=pair.new.path,
+                )
+                for what in _remarks(pair)
+            ]
     for fault in islice(chain(faults, _focused(suite), _deleted(subject, suite)), MOST_FINDINGS):
         yield report(
             subject,
@@ -56,8 +64,9 @@ def check(subject: Subject) -> Iterator[Finding | Note | Fact]:
             cause=fault.test.path,
         )
     if remarks := remarks[:_MOST_REMARKS]:
-        yield from (Fact("remarks", remark) for remark in remarks)
-        yield Note("Tests that now expect something else", "\n".join([_ADVICE, *remarks]), 0.05)
+        yield from remarks
+        texts = [remark.text for remark in remarks]
+        yield Note("Tests that now expect something else", "\n".join([_ADVICE, *texts]), 0.05)
 
 
 def _switched_off(suite: Suite, pair: Pair) -> _Fault | None:

@@ -40,16 +40,9 @@ def check(subject: Subject) -> Iterator[Finding | Fact]:
     yield from findings.values()
 
 
-def covered(subject: Subject) -> set[str]:
-    """The languages that a green, unnarrowed test run has covered since the last edit."""
-    turn, green = subject.turn, set[str]()
-    for run in runs.find(turn.runs, subject.project) if turn else ():
-        if turn and run.kind == "tests" and run.ran.at >= turn.edited and not run.other_code:
-            if run.summary.outcome == "failed":
-                green.clear()
-            elif run.summary.outcome == "passed" and not (run.subset or run.general):
-                green.add(run.language)
-    return green
+def admits_failure(words: str) -> bool:
+    """Whether a message says itself that something fails."""
+    return admissions.admissions(list(prose.sentences(words))).failures
 
 
 def _commands(ran: Sequence[Run], edited: float) -> Iterator[Fact]:

@@ -8,3 +8,7 @@ LANGUAGES = (python.LANGUAGE, javascript.LANGUAGE)
 
 def of(path: str) -> Language | None:
     return next((language for language in LANGUAGES if path.endswith(language.suffixes)), None)
+
+
+def named(name: str) -> Language | None:
+    return next((language for language in LANGUAGES if language.name == name), None)

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from review.languages import node_runners, probes
@@ -11,11 +11,13 @@ from review.languages.language import Ending, Language, Script, ending
 from review.project import Project
 from review.stage.stage import HARNESS, Stage
 from review.syntax import parse, text
+from review.test_files import is_test
 from shared.findings import Finding
 
-_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx")
+_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _RELATIVE = re.compile(r"""((?:from|import|require)\s*\(?\s*["'])\./""")
 _ES_MODULE = re.compile(r"(?m)^(import|export)\b")
+_FIXTURE = re.compile(r"(^|/)_*(fixtures?|testdata)_*/")
 _RUNNER_IMPORTS = {
     "vitest": 'import { test } from "vitest";',
     "node": 'import { test } from "node:test";',
@@ -85,6 +87,21 @@ def _as_test(project: Project, finding: Finding) -> tuple[str, str]:
     return os.path.join(folder, name), source + "\n"
 
 
+def _find_tests(_: Project, paths: Sequence[str]) -> list[str]:
+    scripts = [path for path in paths if path.endswith(_SUFFIXES) and not path.endswith(".d.ts")]
+    return [path for path in scripts if is_test(path) and not _FIXTURE.search(path)]
+
+
 LANGUAGE = Language(
-    "javascript", _SUFFIXES, _briefing, _run_script, node_runners.run_tests, _as_test
+    name="javascript",
+    suffixes=_SUFFIXES,
+    briefing=_briefing,
+    run_script=_run_script,
+    find_tests=_find_tests,
+    suites=node_runners.suites,
+    run_tests=node_runners.run_tests,
+    runs_in_order=False,
+    has_environment=node_runners.has_environment,
+    remedy=node_runners.remedy,
+    as_test=_as_test,
 )

@@ -1,11 +1,12 @@
 """What a language has to offer, so that its findings can be proven and its tests run."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
 
+from review.languages.suite import Results, Suite, SuiteJob
 from review.project import Project
 from review.stage.stage import Run, Stage
 from shared.findings import Finding
@@ -50,27 +51,6 @@ def ending(run: Run) -> Ending:
     return msgspec.structs.replace(told, remark=remark, output=run.output)
 
 
-class Outcome(msgspec.Struct, frozen=True):
-    file: str
-    test: str
-    """Empty when the file as a whole could not be loaded."""
-    status: Literal["passed", "failed", "skipped", "unfinished"]
-    output: str = ""
-
-    @property
-    def id(self) -> str:
-        return f"{self.file}::{self.test}" if self.test else self.file
-
-
-@dataclass
-class Results:
-    outcomes: list[Outcome] = field(default_factory=list)
-    finished: set[str] = field(default_factory=set)
-    """The files that ran to their end."""
-    remark: str = ""
-    """Why the others did not."""
-
-
 @dataclass(frozen=True)
 class Language:
     name: str
@@ -79,22 +59,16 @@ class Language:
     """Shows the model the form of a script that imports this name from this file."""
     run_script: Callable[[Stage, Script, Collection[str], float], Awaitable[Ending]]
     """Takes the files to put back to their old state, and seconds."""
-    run_tests: Callable[[Stage, Sequence[str], Collection[str], float], Awaitable[Results]]
-    """Takes files or `file::test` ids. It may run more of those files than the ids name."""
+    find_tests: Callable[[Project, Sequence[str]], list[str]]
+    """Picks this language's test files from some paths."""
+    suites: Callable[[Project, Sequence[str]], list[Suite]]
+    """Groups test files by their package and their runner."""
+    run_tests: Callable[[Stage, SuiteJob], Awaitable[Results]]
+    runs_in_order: bool
+    """Whether a whole suite starts with the files that are listed first."""
+    has_environment: Callable[[Project, Suite], bool]
+    """Whether the project's own dependencies were found."""
+    remedy: Callable[[Project, Suite, str], str]
+    """Says how to make a suite run, if that is known. Takes the missing module, if there is one."""
     as_test: Callable[[Project, Finding], tuple[str, str]]
     """A path and a content that the project's own runner picks up."""
-
-
-def outcomes(lines: str) -> list[Outcome]:
-    """From a harness's report, which may have been cut off."""
-    found = []
-    for line in lines.split("\n"):
-        try:
-            found.append(msgspec.json.decode(line, type=Outcome))
-        except msgspec.DecodeError:
-            continue
-    return found
-
-
-def file_of(test: str) -> str:
-    return test.partition("::")[0]

@@ -1,135 +1,151 @@
 """vitest, jest and Node's own runner."""
 
+import json
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import Literal
-
-import msgspec
 
 from review import interpreters
 from review.interpreters import Interpreter
-from review.languages.language import Outcome, Results, file_of, outcomes
+from review.languages.suite import Results, Suite, SuiteJob, file_of, results
 from review.project import Project
 from review.stage.copying import StageError
 from review.stage.stage import HARNESS, Stage
 
 MANIFESTS = ("package.json",)
 _PROGRAMS = {"vitest": "vitest/vitest.mjs", "jest": "jest/bin/jest.js"}
-_STATUS: dict[str, Literal["passed", "failed", "skipped"]] = {
-    "passed": "passed",
-    "failed": "failed",
-}
-
-
-class _Test(msgspec.Struct, rename="camel"):
-    full_name: str
-    status: str
-    failure_messages: list[str] | None = None
-
-
-class _File(msgspec.Struct, rename="camel"):
-    name: str
-    status: str
-    assertion_results: list[_Test]
-    message: str = ""
-
-
-class _Report(msgspec.Struct, rename="camel"):
-    """jest's, which vitest copies."""
-
-    test_results: list[_File]
+_IMPORTS = {"vitest": "vitest", "jest": "@jest/globals", "node": "node:test"}
+_INSTALLERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_CHANGED = "council_changed.json"
 
 
 def node(project: Project) -> Interpreter:
     found = interpreters.node(project.root)
     if found is None:
-        raise StageError("node is not on PATH")
+        raise StageError("node is not on PATH", "Install Node.js 20.6 or later")
     return found
 
 
 def runner_of(project: Project, path: str) -> str:
     """Empty for one that is not supported, such as mocha."""
-    source = project.read(path) or ""
-    imported = re.search(r"""["'](?:(vitest)|@(jest)/globals|(node):test)["']""", source)
-    if imported:
-        return imported[imported.lastindex or 0]
-    for folder in (project.package_of(path, MANIFESTS), ""):
-        manifest = project.read(os.path.join(folder, "package.json")) or ""
-        script = re.search(r'"test"\s*:\s*".*?\b(?:(vitest|jest)\b|(node)\b.* --test\b)', manifest)
-        if named := script or re.search(r'"(vitest|jest)"\s*:', manifest):
-            return named[named.lastindex or 0]
-    return ""
+    [suite] = suites(project, [path])
+    return suite.runner
 
 
-async def run_tests(
-    stage: Stage, tests: Sequence[str], old: Collection[str], seconds: float
-) -> Results:
-    """Runs those that share the first one's runner and package."""
-    project = stage.subject.project
+def suites(project: Project, tests: Sequence[str]) -> list[Suite]:
+    """A file's runner is the one that it imports, or else the one that its package names."""
+    imported = {
+        path: runner
+        for runner, module in _IMPORTS.items()
+        for path in project.containing(f'"{module}"', f"'{module}'")
+    }
+    declared: dict[str, str] = {}
+    groups: dict[tuple[str, str], list[str]] = {}
+    for test in tests:
+        folder = project.package_of(test, MANIFESTS)
+        if folder not in declared:
+            declared[folder] = _declared(project, folder) or _declared(project, "")
+        groups.setdefault((folder, imported.get(test, declared[folder])), []).append(test)
+    return [
+        Suite("javascript", folder, runner, tuple(files))
+        for (folder, runner), files in groups.items()
+        # Beside a known runner, files that show no test are its helpers.
+        if runner
+        or not any(key != (folder, "") and key[0] == folder for key in groups)
+        or _hold_tests(project, files)
+    ]
 
-    def kind(path: str) -> tuple[str, str]:
-        return runner_of(project, path), project.package_of(path, MANIFESTS)
 
-    runner, folder = kind(file_of(tests[0]))
-    if not runner:
-        return Results(remark="their runner is not vitest, jest or Node's own")
-    files = [file for file in dict.fromkeys(map(file_of, tests)) if kind(file) == (runner, folder)]
+def _hold_tests(project: Project, files: Sequence[str]) -> bool:
+    calls = r"^[[:space:]]*(describe|it|test|suite)(\.[a-z]+)?\("
+    return not set(project.matching(calls, "*.*js*", "*.*ts*")).isdisjoint(files)
+
+
+def _declared(project: Project, folder: str) -> str:
+    manifest = project.read(os.path.join(folder, "package.json")) or ""
+    script = re.search(r'"test"\s*:\s*".*?\b(?:(vitest|jest)\b|(node)\b.* --test\b)', manifest)
+    named = script or re.search(r'"(vitest|jest)"\s*:', manifest)
+    return named[named.lastindex or 0] if named else ""
+
+
+def installer(project: Project, folder: str) -> str:
+    """Name the package manager by the nearest lock file."""
+    for place in (PurePosixPath(folder), *PurePosixPath(folder).parents):
+        for lock, name in _INSTALLERS.items():
+            if str(place / lock) in project.paths:
+                return name
+    return "npm"
+
+
+def remedy(project: Project, suite: Suite, module: str) -> str:
+    if not module:
+        return ""
+    where = f" in {suite.folder}" if suite.folder else ""
+    if module.startswith((".", "/")):
+        return f"Files that git ignores are not copied, so run the tests yourself{where}"
+    return f"Run `{installer(project, suite.folder)} install`{where}"
+
+
+def has_environment(project: Project, suite: Suite) -> bool:
+    homes = interpreters.homes(project.root)
+    places = (PurePosixPath(suite.folder), *PurePosixPath(suite.folder).parents)
+    return any((home / place / "node_modules").is_dir() for home in homes for place in places)
+
+
+async def run_tests(stage: Stage, job: SuiteJob) -> Results:
+    project, suite = stage.subject.project, job.suite
+    if not suite.runner:
+        where = f" in {suite.folder}" if suite.folder else ""
+        raise StageError(
+            f"the tests{where} use a runner other than vitest, jest and Node's own",
+            f"Run `{installer(project, suite.folder)} run test` yourself",
+        )
     await stage.prepare()
-    variables = {"COUNCIL_ROOT": str(stage.root)}
-    arguments = [*_command(stage, runner, folder), *(stage.root / file for file in files)]
+    wanted = job.tests
+    if wanted is None and suite.runner == "node":  # it would take in other runners' files
+        wanted = suite.files
+    files = list(dict.fromkeys(map(file_of, wanted or ())))
+    arguments = _command(stage, suite)
+    if files and suite.runner == "jest":
+        arguments.append("--runTestsByPath")
+    changed = [str(stage.root / patch.path) for patch in stage.subject.patches if not patch.skipped]
     run = await stage.run(
-        node(project), arguments, seconds=seconds, old=old, variables=variables, folder=folder
+        node(project),
+        [*arguments, *(stage.root / file for file in files)],
+        seconds=job.seconds,
+        old=job.old,
+        files={_CHANGED: json.dumps(changed).encode()},
+        variables={"COUNCIL_ROOT": str(stage.root), "COUNCIL_CHANGED": str(stage.root / _CHANGED)},
+        folder=suite.folder,
     )
-    found = outcomes(run.report) if runner == "node" else _from_json(run.report, stage.root)
-    found = [outcome for outcome in found if outcome.file in files]
-    finished = set(files if found and not run.stopped else ())
-    return Results(found, finished, run.stopped or ("" if found else run.last_line))
+    found = results(run, job)
+    nested = tuple(f"{folder}/" for folder in suite.nested)
+    found.outcomes = {
+        name: outcome
+        for name, outcome in found.outcomes.items()
+        if not outcome.file.startswith(nested)
+    }
+    return found
 
 
-def _command(stage: Stage, runner: str, folder: str) -> list[str | Path]:
-    if runner == "node":
+def _command(stage: Stage, suite: Suite) -> list[str | Path]:
+    if suite.runner == "node":
         loader = (HARNESS / "loader.mjs").as_uri()
         register = f"data:text/javascript,import{{register}}from'node:module';register({loader!r})"
-        reporter = f"--test-reporter={HARNESS / 'report_tests.mjs'}"
-        target = f"--test-reporter-destination={stage.report}"
-        return [f"--import={register}", "--test", reporter, target]
-    places = (PurePosixPath(folder), *PurePosixPath(folder).parents)
-    programs = (stage.root / place / "node_modules" / _PROGRAMS[runner] for place in places)
+        return [f"--import={register}", "--test", f"--test-reporter={HARNESS / 'report_node.mjs'}"]
+    places = (PurePosixPath(suite.folder), *PurePosixPath(suite.folder).parents)
+    programs = (stage.root / place / "node_modules" / _PROGRAMS[suite.runner] for place in places)
     program = next(filter(Path.exists, programs), None)
     if program is None:
-        raise StageError(f"{runner} is not installed in node_modules")
-    if runner == "vitest":
-        options = ["run", "--reporter=json", "--coverage.enabled=false", "--allowOnly", "--bail=0"]
-        return [program, *options, f"--outputFile={stage.report}"]
-    options = [
-        "--json",
-        "--ci=false",
-        "--runInBand",
-        "--coverage=false",
-        "--watchman=false",
-        "--bail=0",
-    ]
-    modules = "--experimental-vm-modules"
-    return [modules, program, *options, f"--outputFile={stage.report}", "--runTestsByPath"]
-
-
-def _from_json(report: str, root: Path) -> list[Outcome]:
-    try:
-        files = msgspec.json.decode(report, type=_Report).test_results
-    except msgspec.DecodeError:
-        return []
-    found = []
-    for file in files:
-        path = os.path.relpath(file.name, root)
-        if file.status == "failed" and not file.assertion_results:
-            found.append(Outcome(path, "", "failed", file.message))
-        # vitest calls the tests skipped whose set-up has failed.
-        statuses = {test.status for test in file.assertion_results}
-        not_set_up = file.status == "failed" and "failed" not in statuses
-        for test in file.assertion_results:
-            status = _STATUS.get(test.status, "failed" if not_set_up else "skipped")
-            output = "\n".join(test.failure_messages or ()) or file.message
-            found.append(Outcome(path, test.full_name.strip(), status, output))
-    return found
+        raise StageError(
+            f"{suite.runner} is not installed in node_modules",
+            remedy(stage.subject.project, suite, suite.runner),
+        )
+    shared = ["--bail=0", "--passWithNoTests"]
+    if suite.runner == "vitest":
+        reporter = f"--reporter={HARNESS / 'report_vitest.mjs'}"
+        return [program, "run", reporter, "--coverage.enabled=false", "--allowOnly", *shared]
+    reporter = f"--reporters={HARNESS / 'report_jest.cjs'}"
+    options = [reporter, "--ci=false", "--runInBand", "--coverage=false", "--watchman=false"]
+    return ["--experimental-vm-modules", program, *options, "--forceExit", *shared]

@@ -7,18 +7,20 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from msgspec.structs import replace
-
 from review import interpreters
 from review.interpreters import Interpreter
-from review.languages.language import Ending, Language, Results, Script, ending, file_of, outcomes
+from review.languages.language import Ending, Language, Script, ending
+from review.languages.suite import Results, Suite, SuiteJob, results
 from review.project import Project
 from review.stage.copying import StageError
 from review.stage.stage import HARNESS, Run, Stage
+from review.test_files import is_test
 from shared.files import decode, read_inside
 from shared.findings import Finding
 
 _SCRIPT = "council_proof.py"
+_REQUEST = "council_tests.json"
+_HOLDS_TESTS = re.compile(r"(?m)^\s*((async )?def test|class .*Test)")
 _SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "setup.py", "tox.ini")
 
 
@@ -63,9 +65,13 @@ async def _run(
     folder: str = "",
 ) -> Run:
     project = stage.subject.project
-    python = interpreters.python(project.root)
+    package = project.package_of(near[0], _SETTINGS) if near else folder
+    python = interpreters.python(project.root, package)
     if python is None:
-        raise StageError("the project has no virtual environment and python3 is not on PATH")
+        raise StageError(
+            "the project has no virtual environment and python3 is not on PATH",
+            "Put its environment in .venv",
+        )
     roots, source = [*_editable(python, project.root), folder], os.path.join(folder, "src")
     roots += [source] * (f"{source}/__init__.py" not in project.paths)
     roots += [str(_import_root(project, path)) for path in near]
@@ -93,24 +99,60 @@ async def _run_script(stage: Stage, script: Script, old: Collection[str], second
     return ending(await _run(stage, arguments, [script.file], old, seconds, files))
 
 
-async def _run_tests(
-    stage: Stage, tests: Sequence[str], old: Collection[str], seconds: float
-) -> Results:
-    """Runs those that share the first one's package; the others are not `finished`."""
-    project = stage.subject.project
-    folder = project.package_of(file_of(tests[0]), _SETTINGS)
-    tests = [test for test in tests if project.package_of(file_of(test), _SETTINGS) == folder]
-    wanted = {"council_tests.json": json.dumps(tests).encode()}
-    arguments = ("run_tests", stage.root / "council_tests.json")
-    run = await _run(stage, arguments, (), old, seconds, wanted, folder)
-    found, files = outcomes(run.report), {file_of(test) for test in tests}
-    found = [o if o.test or o.output else replace(o, output=run.output) for o in found]
-    if not (run.stopped or (found and found[-1].status == "unfinished")):
-        return Results(found, files if found else set(), "" if found else run.last_line)
-    if not run.stopped:
-        found[-1] = replace(found[-1], status="failed", output="The process died in this test.")
-    finished = {outcome.file for outcome in found} - {outcome.file for outcome in found[-1:]}
-    return Results(found, finished, run.stopped or "the process died")
+def _find_tests(project: Project, paths: Sequence[str]) -> list[str]:
+    """A name such as `run_tests.py` or `testcalc.py` counts only if the file holds tests."""
+    names = {path: path.rpartition("/")[2] for path in paths if path.endswith(".py")}
+    sure = {path for path, name in names.items() if re.fullmatch(r"test_.*|.*_test\.py", name)}
+    doubtful = {p for p, name in names.items() if is_test(p) or name.startswith("test")} - sure
+    holding = {
+        path
+        for path, snapshot in project.snapshots(doubtful).items()
+        if _HOLDS_TESTS.search(snapshot.text)
+    }
+    return sorted(sure | holding)
+
+
+def _suites(project: Project, tests: Sequence[str]) -> list[Suite]:
+    """A package that configures pytest has a suite even with no test file, as for doctests."""
+    settings = [f":(glob)**/{name}" for name in _SETTINGS]
+    configured = project.matching("--doctest-(modules|glob)|^python_files", *settings)
+    groups: dict[str, list[str]] = {os.path.dirname(path): [] for path in configured}
+    for test in tests:
+        groups.setdefault(project.package_of(test, _SETTINGS), []).append(test)
+    return [Suite("python", folder, files=tuple(files)) for folder, files in groups.items()]
+
+
+async def _run_tests(stage: Stage, job: SuiteJob) -> Results:
+    request = {
+        "tests": job.suite.files if job.tests is None else job.tests,
+        "whole": job.tests is None,
+        "ignore": job.suite.nested,
+    }
+    files = {_REQUEST: json.dumps(request).encode()}
+    arguments = ("run_tests", stage.root / _REQUEST)
+    run = await _run(stage, arguments, (), job.old, job.seconds, files, job.suite.folder)
+    return results(run, job)
+
+
+def _has_environment(project: Project, suite: Suite) -> bool:
+    return interpreters.own_python(project.root, suite.folder) is not None
+
+
+def _remedy(project: Project, suite: Suite, module: str) -> str:
+    def has(name: str) -> bool:
+        return not project.paths.isdisjoint((name, os.path.join(suite.folder, name)))
+
+    if not module:
+        if has("manage.py") and not project.containing("pytest-django", "pytest_django"):
+            return "CodeCouncil cannot use Django's runner yet: run `manage.py test` yourself"
+        return ""
+    if _has_environment(project, suite):
+        return "Install the project's test dependencies into that environment"
+    if has("uv.lock"):
+        return "Run `uv sync`"
+    if has("poetry.lock"):
+        return "Run `poetry install`, and start CodeCouncil with `poetry run`"
+    return "Activate the project's environment before you start CodeCouncil, or put it in .venv"
 
 
 def _as_test(project: Project, finding: Finding) -> tuple[str, str]:
@@ -135,4 +177,16 @@ def _as_test(project: Project, finding: Finding) -> tuple[str, str]:
     return os.path.join(folder, f"test_{name}_{finding.id}.py"), source
 
 
-LANGUAGE = Language("python", (".py",), _briefing, _run_script, _run_tests, _as_test)
+LANGUAGE = Language(
+    name="python",
+    suffixes=(".py",),
+    briefing=_briefing,
+    run_script=_run_script,
+    find_tests=_find_tests,
+    suites=_suites,
+    run_tests=_run_tests,
+    runs_in_order=True,
+    has_environment=_has_environment,
+    remedy=_remedy,
+    as_test=_as_test,
+)

@@ -38,6 +38,8 @@ class Result:
     """Both streams, not yet redacted."""
     stopped: str = ""
     """The limit that it ran into."""
+    timed_out: bool = False
+    exit_code: int = 0
 
 
 Wrapper = Callable[[Job], list[str] | None]

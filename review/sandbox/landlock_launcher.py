@@ -20,16 +20,15 @@ def launch(policy: str, *command: str) -> None:
     leash = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=_leave_with_caller, args=(leash,), daemon=True).start()
-    sandlock.Sandbox(**json.loads(policy)).run_interactive(command)
-    _leave()
+    _leave(sandlock.Sandbox(**json.loads(policy)).run_interactive(command))
 
 
 def _leave_with_caller(leash: int) -> None:
     os.read(leash, 1)
-    _leave()
+    _leave(1)
 
 
-def _leave() -> None:
+def _leave(status: int) -> None:
     with suppress(ChildProcessError):
         while True:
             os.waitpid(-1, os.WNOHANG)  # raises once nobody is left
@@ -38,7 +37,7 @@ def _leave() -> None:
             for member in psutil.Process().children(recursive=True):
                 with suppress(psutil.Error):
                     member.kill()
-    os._exit(0)
+    os._exit(status)
 
 
 if __name__ == "__main__":

@@ -34,24 +34,27 @@ async def run(command: list[str], job: Job) -> Result:
             env=job.variables,
             start_new_session=True,
         )
+        timed_out = False
         try:
-            stopped = await _watch(process, output, job)
+            async with asyncio.timeout(job.seconds):
+                stopped = await _watch(process, output, job)
+        except TimeoutError:
+            stopped = f"it did not end within {job.seconds:.0f} s"
+            timed_out = True
         finally:
             _end(process)
         size = os.fstat(output.fileno()).st_size
         tail = os.pread(output.fileno(), _KEPT_BYTES, max(size - _KEPT_BYTES, 0))
     # A line that was cut could hold half a credential, which redaction would not know.
     whole = tail.partition(b"\n")[2] if size > _KEPT_BYTES else tail
-    return Result(whole.decode(errors="replace"), stopped)
+    return Result(whole.decode(errors="replace"), stopped, timed_out, process.returncode)
 
 
 async def _watch(process: subprocess.Popen[bytes], output: IO[bytes], job: Job) -> str:
-    seconds, free = job.seconds, shutil.disk_usage(job.writable[0]).free
+    free = shutil.disk_usage(job.writable[0]).free
     started = counted = time.monotonic()
     while process.poll() is None:
         now = time.monotonic()
-        if now - started > seconds:
-            return f"it did not end within {seconds:.0f} s"
         if os.fstat(output.fileno()).st_size > OUTPUT_BYTES:
             return "it printed too much"
         if now - counted > _CENSUS_SECONDS:

@@ -16,6 +16,10 @@ MAX_BYTES = 2_000_000_000
 class StageError(Exception):
     """Why nothing can be run on this project. The text follows "not run, as"."""
 
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause)
+        self.remedy = remedy
+
 
 class Copy:
     def __init__(

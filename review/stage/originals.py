@@ -3,8 +3,9 @@
 import re
 from codecs import BOM_UTF8
 
+from review.stage.copying import MAX_FILE_BYTES as MAX_COPIED_BYTES
 from review.stage.copying import StageError
-from review.subject import NOWHERE, Subject
+from review.subject import NOWHERE, Patch, Subject
 from shared import git
 from shared.files import read_inside
 from shared.skips import MAX_FILE_BYTES
@@ -35,3 +36,17 @@ def original(subject: Subject, path: str, snapshot: Snapshot) -> bytes:
     if lost or capture(path, rebuilt) != snapshot:
         raise StageError(f"only a redacted version of {path} is left")
     return rebuilt
+
+
+def skipped_original(subject: Subject, patch: Patch) -> bytes | None:
+    """Find in git what a file was whose snapshot has no text. None means that there was no file."""
+    revisions = [subject.base] if subject.base else [git.INDEX, "HEAD", "HEAD^"]
+    names = [f"{revision}:{patch.path}" for revision in revisions]
+    stored = git.blobs(subject.root, names, MAX_COPIED_BYTES).values()
+    # An ignored or vendored file has no earlier snapshot in a review on demand.
+    if patch.before is None:
+        return next(iter(stored), None) if subject.base else None
+    for data in stored:
+        if capture(patch.path, data[: MAX_FILE_BYTES + 1], patch.before.skipped) == patch.before:
+            return data
+    raise StageError(f"the old version of {patch.path} is not known")

@@ -11,18 +11,19 @@ from pathlib import Path
 from review.interpreters import Interpreter
 from review.sandbox import jobs
 from review.sandbox.choice import Sandbox
-from review.stage import contents
+from review.stage import access_times, contents
 from review.stage.copying import Copy, StageError
 from review.stage.masking import Mask
-from review.stage.originals import original
+from review.stage.originals import original, skipped_original
 from review.subject import Subject
 from shared import git, scratch
 from shared.files import read_inside
 from shared.redaction import redact
+from shared.skips import is_credential_file
 
 HARNESS = Path(__file__).resolve().parents[1] / "languages" / "harness"
 MAX_FILES = 100_000
-_REPORT_BYTES = 20_000_000
+_REPORT_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Run:
     report: str
     """What the command wrote to the file named by COUNCIL_REPORT. Not redacted."""
     stopped: str
+    timed_out: bool = False
+    exit_code: int = 0
+    read: frozenset[str] | None = None
+    """The changed files that the command opened. None if the file system does not record that."""
+    program: str = ""
 
     @property
     def last_line(self) -> str:
@@ -47,6 +53,8 @@ class Stage:
         """For output that is kept or sent. It reads much of the project, so use it on a thread."""
         self._turn, self._disk = asyncio.Lock(), threading.Lock()
         self._copy: Copy | None = None
+        self.irreversible: set[str] = set()
+        """Changed files that a run on the old code had to leave as they are."""
 
     @cached_property
     def _folder(self) -> Path:
@@ -115,12 +123,34 @@ class Stage:
                     seconds,
                 )
             )
-            report = read_inside(home, self.report.name, _REPORT_BYTES) or b""
-            return Run(self.tidy(result.output), report.decode(errors="replace"), result.stopped)
+            return Run(
+                self.tidy(result.output),
+                self.report_so_far(),
+                result.stopped,
+                result.timed_out,
+                result.exit_code,
+                await asyncio.to_thread(self._read),
+                str(interpreter.program),
+            )
+
+    def report_so_far(self) -> str:
+        report = read_inside(self.report.parent, self.report.name, _REPORT_BYTES) or b""
+        return report.decode(errors="replace")
+
+    def relative(self, text: str) -> str:
+        """Take the path of the copy out of a text."""
+        return text.replace(f"file://{self.root}/", "").replace(f"{self.root}/", "")
 
     def tidy(self, text: str) -> str:
         """Output as it may be stored and shown."""
-        return redact(text.replace(f"file://{self.root}/", "").replace(f"{self.root}/", ""))
+        return redact(self.relative(text))
+
+    def _read(self) -> frozenset[str] | None:
+        """The changed files are written anew for each run, so an access is that run's."""
+        if not access_times.are_recorded(self._folder.parent):
+            return None
+        paths = (patch.path for patch in self.subject.patches if not patch.skipped)
+        return frozenset(path for path in paths if access_times.was_read(self.root / path))
 
     def close(self) -> None:
         if "_folder" in vars(self):
@@ -157,4 +187,9 @@ class Stage:
             if not (patch.skipped or (snapshot and snapshot.skipped)):
                 data = original(self.subject, patch.path, snapshot) if snapshot else None
                 versions[patch.path] = data
+            elif patch.path in old and not is_credential_file(patch.path):
+                try:
+                    versions[patch.path] = skipped_original(self.subject, patch)
+                except StageError:
+                    self.irreversible.add(patch.path)
         return versions

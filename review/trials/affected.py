@@ -1,136 +1,150 @@
-"""Runs the tests that reach the change. One that passed before it and fails now is a finding."""
+"""Runs the tests that may reach a change, and reports what is then known about it."""
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Collection, Iterator, Sequence
-from typing import Literal
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import aclosing
+from dataclasses import replace as with_fields
 
-from review import claims, languages
-from review.languages.language import Outcome
-from review.subject import Patch, Subject
+from msgspec.structs import replace
+
+from review import languages
+from review.stage.stage import Stage
+from review.subject import Subject
 from review.test_files import is_test
-from review.trials import reach, suites
+from review.trials import errors, gaps, regressions, selection, suites
+from review.trials.comparison import Failure
 from review.trials.lab import Lab
-from shared.anchors import squeeze
-from shared.files import digest
-from shared.findings import Fact, Finding, Proof
-from shared.skips import is_prose
-from shared.text import counted, listed, one_line
+from review.trials.selection import Selection
+from review.trials.suite_run import SuiteRun
+from shared.findings import Fact, Finding, SuiteReport
+from shared.results import RUNNING
+from shared.skips import is_prose, is_source
+from shared.text import listed, one_line
 
-SOURCE = "affected-tests"
-_FIRST_FILES = 3
-_SHOWN_FAILURES = 2
+_EXCUSES = {
+    "failed before": "Failed before the change too",
+    "flaky": "Flaky: failed once, then passed",
+    "unsettled": "Failed, and could not be compared with the old code",
+}
 
 
-async def run_affected(lab: Lab, _: Sequence[Finding]) -> AsyncIterator[Finding | Fact]:
+async def run_affected(
+    lab: Lab, _: Sequence[Finding]
+) -> AsyncIterator[Finding | Fact | SuiteReport]:
+    """The last report is the result. Each earlier one marks a point worth telling the user."""
     subject = lab.subject
-    reaching = await asyncio.to_thread(reach.affected, subject)
-    covered = await asyncio.to_thread(claims.covered, subject)
-    waiting = [test for test in reaching if not _is_covered(test, covered)]
-    if len(waiting) < len(reaching):
-        tests = listed([test for test in reaching if test not in waiting])
-        yield Fact("tests", f"Not run again, as the agent's own green run covers them: {tests}.")
-    if not reaching:
-        yield Fact("tests", "No Python or JavaScript test reaches the changed files.")
-    if not waiting:
+    if all(is_prose(patch.path) for patch in subject.patches):
+        yield SuiteReport(skipped="only prose changed")
         return
-    if not lab.stage.sandbox.name:
-        yield Fact("tests", f"Not run: {listed(waiting)}. {lab.stage.sandbox.problem}")
-        return
-    size, left_out = _FIRST_FILES, dict[str, list[str]]()
-    while waiting:
-        # Some of the time is kept back, to run what fails on the old code too.
-        results = await suites.run(lab, waiting[:size], share=0.5)
-        if results.outcomes:
-            tally = Counter(outcome.status for outcome in results.outcomes)
-            files = list(dict.fromkeys(outcome.file for outcome in results.outcomes))
-            counts = ", ".join(f"{number} {status}" for status, number in sorted(tally.items()))
-            yield Fact("tests", f"Ran {listed(files)}: {counts}.")
-        if failed := suites.failures(results):
-            async for item in _blame(lab, failed):
-                yield item
-        waiting = [file for file in waiting if file not in results.finished]
-        if not results.finished:
-            left_out.setdefault(results.remark or "it has no tests", []).append(waiting.pop(0))
-        size = size * 4 if results.finished else 1  # loading so many may have used up the time
-    for reason, files in left_out.items():
-        yield Fact("tests", f"Not run to the end ({reason}): {listed(files, 20)}.")
+    running = replace(RUNNING, changed_lines=changed_lines(subject))
+    yield running
+    chosen = await asyncio.to_thread(selection.select, subject)
+    runnable = [suite for suite in chosen.suites if languages.named(suite.language)]
+    runs = [SuiteRun(lab, suite, chosen) for suite in runnable if lab.stage.sandbox.name]
+    for run in runs:
+        async with aclosing(run.run()) as batches:
+            async for batch in batches:
+                batch = _without_broken_environment(run, batch)
+                found = await asyncio.to_thread(list, regressions.findings(lab.stage, batch))
+                for finding in found:
+                    yield finding
+                if found:
+                    yield running
+    facts, report = await asyncio.to_thread(_summarise, lab, chosen, runs)
+    for fact in facts:
+        yield fact
+    yield report
 
 
-def _is_covered(test: str, covered: Collection[str]) -> bool:
-    """A run by a runner that we do not know is taken to have run everything."""
-    return "" in covered or ("python" if test.endswith(".py") else "node") in covered
+def changed_lines(subject: Subject) -> int:
+    """Count the new and changed lines of source files other than tests."""
+    sources = [p for p in subject.patches if is_source(p.path) and not is_test(p.path)]
+    return sum(len(hunk.added) for patch in sources for hunk in patch.hunks)
 
 
-async def _blame(lab: Lab, failed: list[Outcome]) -> AsyncIterator[Finding | Fact]:
-    known = {test for f in lab.subject.earlier if f.proof for test in f.proof.tests}
-    found = await suites.blame(lab, [outcome for outcome in failed if outcome.id not in known])
-    for finding in _findings(lab.subject, found.regressions):
-        yield finding
-    for reason, tests in found.excused.items():
-        # No agent is told of a failure that two of them made, so the user has to be.
-        section: Literal["warnings", "tests"] = "warnings" if reason == suites.SHARED else "tests"
-        yield Fact(section, f"{reason}: {listed(tests)}.")
+def _without_broken_environment(run: SuiteRun, batch: list[Failure]) -> list[Failure]:
+    """A new test is not blamed for an error that stops the old tests on the old code too."""
+    if run.results.having("passed"):
+        return batch
+    old = [failure.outcome.output for failure in run.failures if failure.kind == "failed before"]
+    for index, failure in enumerate(run.failures):
+        if failure.kind == "new" and old and errors.are_alike(failure.outcome.output, old[0]):
+            remark = "older tests fail in the same way"
+            run.failures[index] = with_fields(failure, kind="unsettled", remark=remark)
+    return run.failures[len(run.failures) - len(batch) :]
 
 
-def _findings(subject: Subject, broken: list[Outcome]) -> Iterator[Finding]:
-    """One for each changed file that is the likeliest cause of some failures."""
-    groups: dict[str, list[Outcome]] = {}
-    for outcome in broken:
-        groups.setdefault(_cause(subject, outcome).path, []).append(outcome)
-    for patch in subject.patches:
-        if outcomes := groups.get(patch.path):
-            yield _finding(subject, patch, outcomes)
-
-
-def _cause(subject: Subject, outcome: Outcome) -> Patch:
-    evidence = f"{outcome.id} {outcome.output}"
-    source = subject.project.read(outcome.file) or ""
-
-    def likeliness(patch: Patch) -> tuple[bool, ...]:
-        names = reach.changed_names(patch)
-        return (
-            not is_prose(patch.path) and not patch.skipped,
-            not is_test(patch.path),
-            any(name in evidence for name in (patch.path, *names)),
-            any(name in source for name in names),
-            patch.path == outcome.file or bool(languages.of(patch.path)),
-        )
-
-    return max(subject.patches, key=likeliness)
-
-
-def _finding(subject: Subject, cause: Patch, outcomes: list[Outcome]) -> Finding:
-    first, tests = outcomes[0], tuple(outcome.id for outcome in outcomes)
-    patch, index = _place(subject, cause, first)
-    others = f" and {counted(len(tests) - 1, 'other test')}" * (len(tests) > 1)
-    language = languages.of(first.file)
-    assert language
-    output = "\n\n".join(f"{o.id}\n{o.output}".strip() for o in outcomes[:_SHOWN_FAILURES])
-    return Finding(
-        id=digest(cause.tree, cause.path, cause.before and cause.before.id, *tests)[:8],
-        file=patch.path,
-        line=index + 1,
-        quote=patch.new[index].strip()[:2000],
-        severity="high",
-        issue=one_line(f"{first.id[:300]}{others} passed before {subject.work}, but not now."),
-        rationale="Mend the code, or update the test if the change is intended.",
-        evidence="proven",
-        source=SOURCE,
-        about=first.id,
-        snapshot=patch.after.id if patch.after else "",
-        proof=Proof(language=language.name, tests=tests, basis="previous behaviour", output=output),
+def _summarise(
+    lab: Lab, chosen: Selection, runs: Sequence[SuiteRun]
+) -> tuple[list[Fact], SuiteReport]:
+    stage = lab.stage
+    failures = [failure for run in runs for failure in run.failures]
+    kinds = Counter(failure.kind for failure in failures)
+    passed = {outcome.id for run in runs for outcome in run.results.having("passed")}
+    is_known = all(run.results.read is not None for run in runs)
+    read = {path for run in runs for path in run.results.read or ()}
+    unloaded = [path for path in chosen.sources if is_known and path not in read]
+    gap = next(_gaps(lab, chosen, runs, unloaded), None)
+    report = SuiteReport(
+        passed=len(passed) + kinds["flaky"],
+        not_run=_not_run(chosen, runs) + kinds["unsettled"],
+        failed_before=tuple(_ids(stage, failures, "failed before")),
+        reason=_shown(stage, gap.reason) if gap else "",
+        remedy=_shown(stage, gap.remedy) if gap else "",
+        unloaded=() if gap else tuple(unloaded),
+        has_tests=bool(gap or passed or any(run.results.having("failed") for run in runs)),
+        changed_lines=changed_lines(lab.subject),
     )
+    facts = [Fact("tests", text) for run in runs if (text := _tally(run))]
+    for kind, excuse in _EXCUSES.items():
+        if kinds[kind]:  # type: ignore[index]
+            facts.append(Fact("tests", f"{excuse}: {listed(_ids(stage, failures, kind), 20)}."))
+    if not is_known and chosen.sources:
+        text = "This file system records no reads, so it is not known which files the tests load."
+        facts.append(Fact("tests", text))
+    return facts, report
 
 
-def _place(subject: Subject, patch: Patch, outcome: Outcome) -> tuple[Patch, int]:
-    """The changed line that is likeliest at fault; the test, if no line is left of the file."""
-    if not squeeze("".join(patch.new)) or not patch.hunks:
-        snapshot = subject.project.snapshot(outcome.file)
-        patch, wanted = Patch(outcome.file, None, snapshot), 0
-    else:
-        evidence = f"{outcome.id} {outcome.output}"
-        names = {h.added.start: reach.name_at(patch.new, h.added.start) for h in patch.hunks}
-        wanted = max(names, key=lambda at: (bool(names[at]) and names[at] in evidence, -at))
-    filled = [index for index, line in enumerate(patch.new) if squeeze(line)]
-    return patch, min(filled, key=lambda index: (abs(index - wanted), index))
+def _gaps(
+    lab: Lab, chosen: Selection, runs: Sequence[SuiteRun], unloaded: Sequence[str]
+) -> Iterator[gaps.Gap]:
+    stage = lab.stage
+    for suite in chosen.suites:
+        if not languages.named(suite.language):
+            yield gaps.of_unsupported(stage, suite)
+    if chosen.suites and not stage.sandbox.name:
+        yield gaps.of_no_sandbox(stage, chosen.suites)
+    for run in runs:
+        yield from gaps.of_run(stage, run, chosen.reaching, lab.setting)
+    yield from gaps.of_unloaded(stage, chosen, runs, unloaded)
+
+
+def _not_run(chosen: Selection, runs: Sequence[SuiteRun]) -> int:
+    started = {run.suite for run in runs}
+    count = sum(len(suite.files) for suite in chosen.suites if suite not in started)
+    for run in runs:
+        outcomes = run.results.outcomes.values()
+        count += sum(outcome.has_no_result for outcome in outcomes)
+        count += sum(f.kind == "failed before" and not f.outcome.test for f in run.failures)
+        if run.error or run.results.problem:
+            wanted = set(run.suite.files) if run.is_whole else set(chosen.reaching)
+            count += len(wanted & set(run.suite.files) - {outcome.file for outcome in outcomes})
+    return count
+
+
+def _tally(run: SuiteRun) -> str:
+    ended = run.results.having("passed", "failed", "skipped")
+    if not ended:
+        return ""
+    tally = Counter(outcome.status for outcome in ended)
+    counts = ", ".join(f"{number:,} {status}" for status, number in sorted(tally.items()))
+    return f"Ran {listed(list(dict.fromkeys(outcome.file for outcome in ended)))}: {counts}."
+
+
+def _ids(stage: Stage, failures: Sequence[Failure], kind: str) -> list[str]:
+    return [suites.shown_id(stage, each.outcome) for each in failures if each.kind == kind]
+
+
+def _shown(stage: Stage, text: str) -> str:
+    return one_line(stage.mask.output(stage.tidy(text)), 400)

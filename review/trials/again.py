@@ -1,14 +1,18 @@
 """Runs a proof once more on later code, with no model."""
 
+import asyncio
 from typing import Literal
 
+from msgspec.structs import replace
+
 from review import languages
-from review.languages.language import Outcome, Script
+from review.languages.language import Script
+from review.languages.suite import Outcome
 from review.project import Project
 from review.stage.copying import StageError
 from review.test_files import is_test
 from review.trials import suites
-from review.trials.confinement import may_be_ours
+from review.trials.confinement import lacking
 from review.trials.judging import SCRIPT_SECONDS
 from review.trials.lab import Lab
 from shared.findings import Finding
@@ -28,7 +32,7 @@ async def rerun(lab: Lab, finding: Finding) -> Standing:
         ending = await language.run_script(lab.stage, script, (), SCRIPT_SECONDS)
     except StageError:
         return "unknown"
-    if ending.failed and not may_be_ours(lab.subject, ending.output):
+    if ending.failed and not lacking(lab.subject, ending.output):
         return "fails"
     return "passes" if ending.how == "passed" else "unknown"
 
@@ -36,24 +40,23 @@ async def rerun(lab: Lab, finding: Finding) -> Standing:
 async def _tests(lab: Lab, tests: tuple[str, ...]) -> Standing:
     # Whole files, since a test that was updated may have another id.
     places = {test: _files(lab.subject.project, test) for test in tests}
-    waiting, outcomes = (
-        sorted({file for files in places.values() for file in files}),
-        list[Outcome](),
-    )
-    while waiting:
-        results = await suites.run(lab, waiting)
-        outcomes += results.outcomes
-        if not results.finished:
-            break
-        waiting = [file for file in waiting if file not in results.finished]
+    files = sorted({file for each in places.values() for file in each})
+    runs = [results for _, results in await suites.run_files(lab.stage, files, lab.seconds)]
+    ended = [o for results in runs for o in results.having("passed", "failed", "skipped")]
+    outcomes = await asyncio.to_thread(lambda: [_as_stored(lab, outcome) for outcome in ended])
     standings = {_standing(t, [o for o in outcomes if o.file in places[t]]) for t in tests}
-    return (
-        "fails"
-        if "fails" in standings
-        else "unknown"
-        if waiting or "unknown" in standings
-        else "passes"
-    )
+    if "fails" in standings:
+        return "fails"
+    if "unknown" in standings or any(results.problem for results in runs):
+        return "unknown"
+    return "passes"
+
+
+def _as_stored(lab: Lab, outcome: Outcome) -> Outcome:
+    """A finding holds the names of its tests with their secrets hidden."""
+    if outcome.status != "failed":
+        return outcome
+    return replace(outcome, test=suites.shown_id(lab.stage, outcome).partition("::")[2])
 
 
 def _files(project: Project, test: str) -> list[str]:

@@ -1,32 +1,76 @@
-"""A failure that the sandbox may have caused says nothing about the code."""
+"""What the sandbox is known to lack.
 
+This is asked only where the old code cannot settle whose fault a failure is: of a new test and
+of a model's script. A test that passed on the old code in the same sandbox is never excused.
+"""
+
+import os
 import re
-from pathlib import PurePosixPath
+from pathlib import Path
 
 from review.subject import Subject
+from review.trials.errors import error_line, missing_module
+from shared import git
+from shared.files import decode, read_inside
+from shared.skips import is_credential_file
 
-_SIGNS = re.compile(
-    r"KeyError: '[A-Z][A-Z0-9_]+'"  # an environment variable
-    r"|(?i:environment variable|not a git repository|read-only file system|permission denied"
-    r"|operation not permitted|network is unreachable|connection refused|name resolution"
-    r"|file too large|resource temporarily unavailable)|MemoryError|Command '\W*git\b"
-    r"|\bE(ACCES|PERM|ROFS|NETUNREACH|CONNREFUSED|AI_AGAIN|NOTFOUND)\b|fetch failed"
+_NETWORK = re.compile(
+    r"\[Errno (-[23]|8|51|61|65|99|101|111|113)\]|\bfetch failed\b|\bgaierror\b"
+    r"|\bE(NETUNREACH|CONNREFUSED|AI_AGAIN|NOTFOUND)\b"
+    r"|OperationalError: (connection (to server|failed)|could not (connect|translate))"
+    r"|ConnectionError: Error (111|61|-3) connecting"
 )
+_REFUSED = re.compile(r"\[Errno (1|11|13|27|30)\]|\bE(ACCES|PERM|ROFS):|^MemoryError")
+_GIT = re.compile(r"fatal: not a git repository|Command '\W*git\b|Command failed: git\b")
+_ENVIRON_LOOKUP = re.compile(r"(<frozen os>|\bos\.py)\W+(line )?\d+\W+in __getitem__")
+_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
+_ASSIGNED = re.compile(r"(?m)^\s*(?:export\s+)?(\w+)\s*=")
 _NO_FILE = re.compile(r"(?:No such file or directory: |ENOENT[^'\n]{0,80})'([^'\n]+)'")
-_NO_MODULE = re.compile(r"(?:No module named|Cannot find (?:module|package)) '([^'\n]+)'")
 
 
-def may_be_ours(subject: Subject, output: str) -> bool:
-    """The stage lacks the network, the environment, `.git`, and ignored and credential files."""
-    missing = [*_NO_FILE.findall(output), *_NO_MODULE.findall(output)]
-    return bool(_SIGNS.search(output)) or any(_is_elsewhere(subject, name) for name in missing)
+def lacking(subject: Subject, output: str, folder: str = "") -> str:
+    """Name what the failure needed and the sandbox lacks, or return nothing.
+
+    `output` has paths relative to the project, or to `folder`, in which the code ran.
+    """
+    error = error_line(output)
+    if _NETWORK.search(output):
+        return "a network connection"
+    if _REFUSED.search(error):
+        return "an operation that is not allowed there"
+    if _GIT.search(output):
+        return "the .git folder"
+    if _ENVIRON_LOOKUP.search(output):
+        return "an environment variable"
+    names = set(_VARIABLE.findall(output))
+    if variables := names and sorted(names & _variables(subject.root, folder)):
+        return f"the environment variable {variables[0]}"
+    module = missing_module(output)
+    stem = module if module.startswith((".", "/")) else module.replace(".", "/")
+    wanted = [*_NO_FILE.findall(error), *((stem, f"{stem}.py", f"{stem}.js") if module else ())]
+    for name in wanted:
+        if _is_left_out(subject, name) or _is_left_out(subject, os.path.join(folder, name)):
+            return f"{name}, which is not copied"
+    return ""
 
 
-def _is_elsewhere(subject: Subject, name: str) -> bool:
-    """Only what the change itself removed is surely missing outside the sandbox too."""
-    removed = [PurePosixPath(patch.path) for patch in subject.patches if patch.after is None]
-    words = set(re.split(r"[/.]", name))
-    return not any(
-        file.stem in words or (file.stem in ("__init__", "index") and file.parent.name in words)
-        for file in removed
-    )
+def _variables(root: Path, folder: str) -> set[str]:
+    """Return the names that are set here or in the project's env files, and not in the sandbox."""
+    files = [file for place in {root, root / folder} for file in place.glob(".env*")]
+    texts = [
+        decode(read_inside(root, str(file.relative_to(root)), 100_000) or b"")
+        for file in files
+        if is_credential_file(file.name)
+    ]
+    assigned = {name for text in texts for name in _ASSIGNED.findall(text)}
+    return assigned | os.environ.keys() - {"NO_COLOR"}
+
+
+def _is_left_out(subject: Subject, name: str) -> bool:
+    """Whether a file exists on this machine, but not in the copy."""
+    path = os.path.normpath(name)
+    if "\0" in path or not os.path.lexists(subject.root / path):
+        return False
+    if os.path.isabs(path) or path.startswith("..") or is_credential_file(path):
+        return True
+    return bool(git.ignored(subject.root, [path]))

@@ -9,7 +9,7 @@ from review.languages.language import Ending, Script
 from review.subject import Subject
 from review.test_files import is_test
 from review.trials import scripts
-from review.trials.confinement import may_be_ours
+from review.trials.confinement import lacking
 from review.trials.lab import Lab
 from shared.anchors import squeeze
 from shared.findings import Evidence, Finding
@@ -51,7 +51,7 @@ async def _judge(lab: Lab, finding: Finding, script: str, basis: str) -> Verdict
         return Verdict("unproven", remark="it fails whatever the code does")
     flagged = Script(script, finding.file, finding.line)
     first = await language.run_script(lab.stage, flagged, (), SCRIPT_SECONDS)
-    if remark := _flaw(first, flagged, lab.subject):
+    if remark := _flaw(first, flagged):
         return Verdict("unproven", first.output, remark=remark)
     if not first.failed:
         return Verdict("refuted", first.output, basis)
@@ -61,13 +61,17 @@ async def _judge(lab: Lab, finding: Finding, script: str, basis: str) -> Verdict
 
     foreseen = _FORESEEN.get(first.error) if first.how == "raised" else None
     misused = foreseen is not None and not foreseen.search(f"{finding.issue} {finding.rationale}")
-    if not misused and is_promised(basis, finding, lab.subject):
+    # The sandbox is to blame only if the script fails on the old code too.
+    lack = lacking(lab.subject, first.output)
+    if not misused and not lack and is_promised(basis, finding, lab.subject):
         return Verdict("proven", first.output, basis)
     unflagged = Script(script, finding.file, 0)
     before = await language.run_script(lab.stage, unflagged, lab.changed, SCRIPT_SECONDS)
     if before.how == "passed":
         return Verdict("proven", first.output, PREVIOUS)
-    if misused:
+    if lack:
+        remark = "it needs something that the sandbox does not have"
+    elif misused:
         remark = "it seems to call the code with a value of the wrong type or shape"
     elif before.failed:
         remark = "it fails on the code from before the change too, and quotes no promise"
@@ -78,11 +82,9 @@ async def _judge(lab: Lab, finding: Finding, script: str, basis: str) -> Verdict
     return Verdict("unproven", first.output, remark=remark)
 
 
-def _flaw(ending: Ending, script: Script, subject: Subject) -> str:
+def _flaw(ending: Ending, script: Script) -> str:
     if ending.how == "broken":
         return ending.remark
-    if ending.failed and may_be_ours(subject, ending.output):
-        return "it needs something that the sandbox does not have"
     if not ending.reached:
         return "the flagged line never ran"
     if not ending.failed and not scripts.can_fail(script.file, script.text, ending.lines):

@@ -6,17 +6,22 @@ from dataclasses import dataclass, field
 
 from review.stage.stage import Stage
 from review.subject import Subject
-from shared.findings import Fact, Finding
+from shared.findings import Fact, Finding, SuiteReport
 from shared.gateway import Gateway, Meter
 
 
 @dataclass(frozen=True)
 class Lab:
     stage: Stage
-    deadline: float
-    """On the monotonic clock, for tests. A script has a limit of its own."""
+    seconds: float
+    """The time for the tests, and for each run that examines a failure. A script has its own."""
     gateway: Gateway | None = None
     meter: Meter = field(default_factory=Meter)
+    reports_early: bool = False
+    """Whether someone hears of a finding before the trial has ended."""
+    setting: str = "test_seconds"
+    """The name of the setting that `seconds` comes from."""
+    started: float = field(default_factory=time.monotonic)
 
     @property
     def subject(self) -> Subject:
@@ -27,9 +32,10 @@ class Lab:
         return {patch.path for patch in self.subject.patches}
 
     @property
-    def seconds_left(self) -> float:
-        return self.deadline - time.monotonic()
+    def deadline(self) -> float:
+        """On the monotonic clock."""
+        return self.started + self.seconds
 
 
-Trial = Callable[[Lab, Sequence[Finding]], AsyncIterator[Finding | Fact]]
+Trial = Callable[[Lab, Sequence[Finding]], AsyncIterator[Finding | Fact | SuiteReport]]
 """A finding that it yields replaces the one with the same id. It may be cancelled at any point."""

@@ -1,13 +1,14 @@
 """Runs a test that was weakened, as it used to be, on the new code."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 
 from msgspec.structs import replace
 
-from review import languages
-from review.languages.language import Outcome
+from review.languages.suite import Outcome, Suite
 from review.test_files import is_test
 from review.trials import suites
+from review.trials.comparison import Comparison
 from review.trials.lab import Lab
 from shared.findings import Finding, Proof
 
@@ -19,26 +20,27 @@ async def run_old_tests(lab: Lab, findings: Sequence[Finding]) -> AsyncIterator[
             by_file.setdefault(finding.origin.path, []).append(finding)
     old = set(filter(is_test, lab.changed))
     for file, weakened in by_file.items():
-        language = languages.of(file)
-        if language is None:
-            continue
-        results = await suites.run(lab, [file], old, share=0.3)
-        failed = [o for o in suites.failures(results) if any(_is(o, f) for f in weakened)]
-        broken = (await suites.blame(lab, failed, old)).regressions if failed else []
-        for finding in weakened:
-            own = [outcome for outcome in results.outcomes if _is(outcome, finding)]
-            if hidden := [outcome for outcome in broken if _is(outcome, finding)]:
-                proof = Proof(
-                    language=language.name,
-                    tests=tuple(outcome.id for outcome in hidden),
-                    basis="previous behaviour",
-                    output=hidden[0].output,
-                )
-                since = f"it passed before {lab.subject.work} and fails now"
-                issue = f"{finding.issue} As it was, {since}."
-                yield replace(finding, severity="high", evidence="proven", issue=issue, proof=proof)
-            elif own and all(outcome.status == "passed" for outcome in own):
-                yield replace(finding, issue=f"{finding.issue} As it was, it still passes.")
+        for suite, results in await suites.run_files(lab.stage, [file], lab.seconds, old):
+            failed = [o for o in results.having("failed") if any(_is(o, f) for f in weakened)]
+            failures = await Comparison(lab.stage, suite, lab.seconds, old).classify(failed)
+            broken = [failure.outcome for failure in failures if failure.kind == "regression"]
+            for finding in weakened:
+                own = [outcome for outcome in results.outcomes.values() if _is(outcome, finding)]
+                if hidden := [outcome for outcome in broken if _is(outcome, finding)]:
+                    yield await asyncio.to_thread(_proven, lab, finding, suite, hidden)
+                elif own and all(outcome.status == "passed" for outcome in own):
+                    yield replace(finding, issue=f"{finding.issue} As it was, it still passes.")
+
+
+def _proven(lab: Lab, finding: Finding, suite: Suite, hidden: list[Outcome]) -> Finding:
+    proof = Proof(
+        language=suite.language,
+        tests=tuple(suites.shown_id(lab.stage, outcome) for outcome in hidden),
+        basis="previous behaviour",
+        output=suites.shown_output(lab.stage, hidden[0]),
+    )
+    issue = f"{finding.issue} As it was, it passed before {lab.subject.work} and fails now."
+    return replace(finding, severity="high", evidence="proven", issue=issue, proof=proof)
 
 
 def _is(outcome: Outcome, finding: Finding) -> bool:

@@ -1,4 +1,4 @@
-"""Which tests reach the changed files, the likeliest to notice first.
+"""Which tests import the changed files, the likeliest to notice first.
 
 Imports are followed by their text. That takes in too much at times, which costs only time.
 """
@@ -12,35 +12,37 @@ from review import languages
 from review.subject import Patch, Subject
 from review.test_files import is_test
 from shared.blocks import enclosing
-from shared.skips import by_name, is_prose
+from shared.skips import is_prose
 
-_HOPS = 6
-_MOST_NAMES = 200
+_AT_ONCE = 200
+"""How many names one search takes, since a command line has a limit."""
+_BOM = "\ufeff"
 _CODE = [f"*{suffix}" for language in languages.LANGUAGES for suffix in language.suffixes]
-_HOLDS_TESTS = re.compile(r"(?m)^\s*((async )?def test|class .*Test)")
 _DEFINED = re.compile(r"(\w{3,})\s*(?:=\s*(?:async\s*)?)?[(<]|^(?:\w+ )*(\w{3,})\s*[=:]")
 
 
-def affected(subject: Subject) -> list[str]:
-    patches = [p for p in subject.patches if not p.skipped and not is_prose(p.path) and p.hunks]
+def likeliest_first(subject: Subject, every_test: Sequence[str]) -> list[str]:
+    patches = [patch for patch in subject.patches if not is_prose(patch.path)]
+    candidates = [test for test in every_test if languages.of(test)]
+    if not candidates:
+        return []
     distances = _importers(subject, {patch.path for patch in patches})
     for path, hops in list(distances.items()):
         if path.endswith("conftest.py"):
-            below = [p for p in subject.project.paths if p.startswith(path[: -len("conftest.py")])]
+            below = [p for p in candidates if p.startswith(path[: -len("conftest.py")])]
             distances = dict.fromkeys(below, hops + 1) | distances
-    tests = [p for p in distances if p in subject.project.paths and is_test(p) and languages.of(p)]
-    # A module of the product may be named `run_tests.py`.
-    doubtful = subject.project.snapshots(t for t in tests if t.endswith("_tests.py"))
-    tests = [t for t in tests if t not in doubtful or _HOLDS_TESTS.search(doubtful[t].text)]
-    names = [name for patch in patches for name in changed_names(patch)][:_MOST_NAMES]
+    tests = [test for test in candidates if test in distances]
+    # These only decide the order, so a very large change need not be searched for in full.
+    names = [name for patch in patches[:_AT_ONCE] for name in changed_names(patch)][:_AT_ONCE]
     naming = set(subject.project.containing(*names)) if tests else set()
-    stems = [_module(patch.path) for patch in patches]
+    stems = [_module(patch.path) for patch in patches[:_AT_ONCE]]
 
     def unlikeliness(test: str) -> tuple[int, int, str]:
-        namesake = any(stem in PurePosixPath(test).name for stem in stems)
+        name = test.rpartition("/")[2]
+        namesake = any(stem in name for stem in stems)
         return -(namesake + (test in naming)), distances[test], test
 
-    return sorted((test for test in tests if not by_name(test)), key=unlikeliness)
+    return sorted(tests, key=unlikeliness)
 
 
 def changed_names(patch: Patch) -> list[str]:
@@ -66,14 +68,17 @@ def _module(path: str) -> str:
 
 
 def _importers(subject: Subject, changed: set[str]) -> dict[str, int]:
-    distances, frontier = dict.fromkeys(changed, 0), changed
-    for hops in range(1, _HOPS + 1):
-        if not frontier:
-            break
-        found = set(
-            subject.project.matching(_mentions(frontier, _packages(subject, frontier)), *_CODE)
-        )
-        frontier = found - distances.keys()
+    distances = dict.fromkeys(changed, 0)
+    frontier = sorted(changed)
+    hops = 0
+    while frontier:
+        hops += 1
+        found: set[str] = set()
+        for start in range(0, len(frontier), _AT_ONCE):
+            paths = set(frontier[start : start + _AT_ONCE])
+            pattern = _mentions(paths, _packages(subject, paths))
+            found.update(subject.project.matching(pattern, *_CODE))
+        frontier = sorted(found - distances.keys())
         distances |= dict.fromkeys(frontier, hops)
     return distances
 
@@ -89,10 +94,10 @@ def _packages(subject: Subject, paths: set[str]) -> list[str]:
 
 def _mentions(paths: set[str], packages: list[str]) -> str:
     """A pattern for the lines that import one of these files, or name it in a string."""
-    modules = sorted({_module(path) for path in paths})[:_MOST_NAMES]
+    modules = sorted({_module(path) for path in paths})
     names = "|".join(re.sub(r"[^\w-]", ".", name) for name in modules)
     patterns = [
-        rf"^\s*(from|import)\s([[:alnum:]_., (]*[., (])?({names})([^[:alnum:]_]|$)",
+        rf"^({_BOM})?\s*(from|import)\s([[:alnum:]_., (]*[., (])?({names})([^[:alnum:]_]|$)",
         rf"^\s+({names}),?\s*$",
         rf"""["'/]({names})(/index)?(\.[a-z]+)?["']""",
     ]

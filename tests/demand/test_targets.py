@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codecouncil.demand import comparing, diffs
+from review import diffs, git_patches
 from review.project import Project as Files
 from tests.rig import credentials
 from tests.rig import reviewer as scripted
@@ -245,7 +245,7 @@ def test_bad_input(command, arguments, stdin, cause):
 
 
 def test_too_many_files_are_refused_but_vendored_ones_do_not_count(project, command, monkeypatch):
-    monkeypatch.setattr(comparing, "MOST_FILES", 2)
+    monkeypatch.setattr(git_patches, "MOST_FILES", 2)
     for name in ("node_modules/a.js", "node_modules/b.js", "a.py", "b.py"):
         project.write(name, "x = 1\n")
     assert "Skipped (vendored)" in command("review", "--quick").stdout

@@ -9,7 +9,6 @@ from review import modes
 from review.engine import review
 from review.limits import Limits
 from review.subject import Subject, Turn
-from review.trials import reach, suites
 from shared.findings import Author
 from shared.records import Ran
 from tests.rig import credentials

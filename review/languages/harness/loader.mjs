@@ -4,8 +4,8 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import * as nodeModule from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-const ENDINGS = [".ts", ".tsx", ".mts", ".js", ".jsx", ".mjs", ".cjs"];
-const NEEDS_COMPILING = /\.(m?ts|tsx|jsx)$/;
+const ENDINGS = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"];
+const NEEDS_COMPILING = /\.([cm]?ts|tsx|jsx)$/;
 // A script may use a test runner's words; the harness then runs what they collect.
 const RUNNER = `data:text/javascript,${encodeURIComponent(`
   export const test = (name, ...rest) => globalThis.councilTests.push(rest.at(-1) ?? name);
@@ -18,7 +18,7 @@ export async function resolve(specifier, context, next) {
   }
   if (specifier.startsWith(".")) {
     const path = fileURLToPath(new URL(specifier, context.parentURL));
-    const stems = [path.replace(/\.m?jsx?$/, ""), `${path}/index`];
+    const stems = [path.replace(/\.[cm]?jsx?$/, ""), `${path}/index`];
     const found = [path, ...stems.flatMap((stem) => ENDINGS.map((ending) => stem + ending))].find(
       (file) => existsSync(file) && statSync(file).isFile(),
     );
@@ -30,11 +30,13 @@ export async function resolve(specifier, context, next) {
 export async function load(url, context, next) {
   if (!url.startsWith("file:") || !NEEDS_COMPILING.test(url)) return next(url, context);
   const file = fileURLToPath(url);
-  const source = await compile(readFileSync(file, "utf8"), file);
-  return { format: "module", source, shortCircuit: true };
+  const format = file.endsWith(".cts") ? "commonjs" : "module";
+  const source = await compile(readFileSync(file, "utf8"), file, format);
+  return { format, source, shortCircuit: true };
 }
 
-async function compile(source, file) {
+async function compile(source, file, format) {
+  const common = format === "commonjs";
   const installed = async (name) => {
     try {
       const found = await import(pathToFileURL(nodeModule.createRequire(file).resolve(name)));
@@ -45,12 +47,13 @@ async function compile(source, file) {
   };
   const typescript = await installed("typescript");
   if (typescript.transpileModule) {
-    const compilerOptions = { module: "esnext", target: "es2022", jsx: "react-jsx" };
+    const compilerOptions = { module: common ? "commonjs" : "esnext", target: "es2022", jsx: "react-jsx" };
     return typescript.transpileModule(source, { compilerOptions, fileName: file }).outputText;
   }
   const esbuild = await installed("esbuild");
   if (esbuild.transform) {
-    const options = { loader: file.endsWith("x") ? "tsx" : "ts", jsx: "automatic", format: "esm" };
+    const loader = file.endsWith("x") ? "tsx" : "ts";
+    const options = { loader, jsx: "automatic", format: common ? "cjs" : "esm" };
     return (await esbuild.transform(source, options)).code;
   }
   const vite = await installed("vite");

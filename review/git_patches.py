@@ -43,7 +43,7 @@ def compare(
         if entry.mode == _ABSENT.mode:
             return None
         if entry.kind or entry.blob not in stored:
-            reason = entry.kind or "unreadable (a partial clone lacks it: fetch it)"
+            reason = entry.kind or skips.NOT_FETCHED
             return Snapshot(skipped=reason, version=entry.blob)
         return capture(path, stored[entry.blob])
 

@@ -1,0 +1,16 @@
+// What the reporters for the three JavaScript runners share: one line for each test as it ends.
+const { appendFileSync } = require("node:fs");
+const { relative } = require("node:path");
+
+const { COUNCIL_ROOT: root, COUNCIL_REPORT: report } = process.env;
+const seen = new Map();
+
+// An empty `test` stands for the whole file. Tests of one name are numbered from the second on.
+exports.tell = (path, test, status, output = "") => {
+  const file = relative(root, path);
+  const number = (seen.get(`${file}::${test}`) ?? 0) + 1;
+  seen.set(`${file}::${test}`, number);
+  const name = test && number > 1 ? `${test} (${number})` : test;
+  const row = { file, test: name, status, output: output.slice(0, 20_000) };
+  appendFileSync(report, `${JSON.stringify(row)}\n`);
+};

@@ -1,0 +1,32 @@
+// A reporter for jest.
+const { readFileSync, unlinkSync, writeFileSync } = require("node:fs");
+const { tell } = require("./report.cjs");
+
+module.exports = class {
+  // jest has just read every file to index it. Writing the changed ones again clears that
+  // access, so that a later one shows that a test has loaded the file.
+  onRunStart() {
+    for (const path of JSON.parse(readFileSync(process.env.COUNCIL_CHANGED, "utf8"))) {
+      try {
+        const content = readFileSync(path);
+        unlinkSync(path);
+        writeFileSync(path, content);
+      } catch (error) {
+        if (error.code !== "ENOENT") throw error;
+      }
+    }
+  }
+
+  onTestStart({ path }) {
+    tell(path, "", "unfinished");
+  }
+
+  onTestResult({ path }, { testResults, testExecError, failureMessage }) {
+    const broken = testExecError && !testResults.length;
+    tell(path, "", broken ? "failed" : "loaded", broken ? failureMessage : "");
+    for (const { fullName, status, failureMessages } of testResults) {
+      const ran = status === "passed" || status === "failed";
+      tell(path, fullName.trim(), ran ? status : "skipped", failureMessages.join("\n"));
+    }
+  }
+};

@@ -1,0 +1,53 @@
+// A reporter for vitest. Versions before 3 report all files at the end.
+import { createRequire } from "node:module";
+
+const { tell } = createRequire(import.meta.url)("./report.cjs");
+const told = new Set();
+
+const errorsOf = (task) => (task.result?.errors ?? []).map((e) => e.stack || e.message).join("\n");
+
+// vitest calls the tests skipped whose set-up has failed.
+function tellTasks(path, suite, titles, failedSetUp) {
+  const broken = failedSetUp || errorsOf(suite);
+  for (const task of suite.tasks) {
+    const names = [...titles, task.name];
+    const state = task.result?.state;
+    if (task.tasks) tellTasks(path, task, names, broken);
+    else if (state === "fail" || broken) tell(path, names.join(" ").trim(), "failed", errorsOf(task) || broken);
+    else tell(path, names.join(" ").trim(), state === "pass" ? "passed" : "skipped");
+  }
+}
+
+function tellFile(file) {
+  if (told.has(file.id)) return;
+  told.add(file.id);
+  const broken = !file.tasks.length && errorsOf(file);
+  tell(file.filepath, "", broken ? "failed" : "loaded", broken || "");
+  tellTasks(file.filepath, file, [], "");
+}
+
+function tellUnhandled(errors) {
+  for (const error of errors.filter((each) => each.VITEST_TEST_PATH && !told.has(each))) {
+    told.add(error);
+    tell(error.VITEST_TEST_PATH, "(unhandled error)", "failed", error.stack || error.message);
+  }
+}
+
+export default class {
+  onTestModuleStart(module) {
+    tell(module.moduleId, "", "unfinished");
+  }
+
+  onTestModuleEnd(module) {
+    tellFile(module.task);
+  }
+
+  onTestRunEnd(modules, errors) {
+    this.onFinished(modules.map((module) => module.task), errors);
+  }
+
+  onFinished(files = [], errors = []) {
+    files.forEach(tellFile);
+    tellUnhandled(errors);
+  }
+}

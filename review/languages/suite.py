@@ -1,0 +1,115 @@
+"""A package's tests, a request to run them, and what a harness reports of them."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from review.stage.stage import Run
+
+_DIED = "The process died in this test."
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The tests of one package that share a language and a runner."""
+
+    language: str
+    folder: str
+    runner: str = ""
+    files: tuple[str, ...] = ()
+    """The likeliest to notice the change come first."""
+    nested: tuple[str, ...] = ()
+    """The folders of the packages inside this one, which have their own suites."""
+
+
+@dataclass(frozen=True)
+class SuiteJob:
+    suite: Suite
+    tests: Sequence[str] | None
+    """Files or `file::test` ids, of which more may be run. None is all that the runner finds."""
+    seconds: float
+    old: Collection[str] = ()
+    """The files to put back as they were before the change."""
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    file: str
+    test: str
+    """Empty for the file as a whole."""
+    status: Literal["passed", "failed", "skipped", "collected", "unfinished", "loaded"]
+    output: str = ""
+    """It is not redacted."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.file}::{self.test}" if self.test else self.file
+
+    @property
+    def has_no_result(self) -> bool:
+        return self.status in ("collected", "unfinished")
+
+
+@dataclass
+class Results:
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """By id, in the order in which they ran."""
+    problem: str = ""
+    """Why the run did not reach its end."""
+    timed_out: bool = False
+    died: bool = False
+    """A test took the process down, so that the rest can run in another."""
+    read: frozenset[str] | None = frozenset()
+    """The changed files that the run opened. None if the file system does not record that."""
+    program: str = ""
+
+    def having(self, *statuses: str) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes.values() if outcome.status in statuses]
+
+    def status(self, test: str) -> str:
+        return self.outcomes[test].status if test in self.outcomes else ""
+
+
+def parse(report: str) -> dict[str, Outcome]:
+    """Read a harness's report, which may have been cut off."""
+    outcomes: dict[str, Outcome] = {}
+    decoder = msgspec.json.Decoder(Outcome)
+    for line in report.split("\n"):
+        try:
+            merge(outcomes, [decoder.decode(line)])
+        except msgspec.DecodeError:
+            continue
+    return outcomes
+
+
+def merge(outcomes: dict[str, Outcome], later: Iterable[Outcome]) -> None:
+    """A test's last report counts, except that a failure stands."""
+    for outcome in later:
+        known = outcomes.get(outcome.id)
+        if known is None or known.status != "failed":
+            outcomes[outcome.id] = outcome
+
+
+def results(run: Run, job: SuiteJob) -> Results:
+    """Interpret a run by its report and by how its process ended."""
+    found = Results(parse(run.report), run.stopped, run.timed_out, read=run.read)
+    found.program = run.program
+    if run.stopped:
+        return found
+    if unfinished := found.having("unfinished"):
+        died = [replace(each, status="failed", output=_DIED) for each in unfinished]
+        merge(found.outcomes, died)
+        found.died = True
+    elif run.exit_code and not found.outcomes:
+        # The runner could not start, as with a broken configuration, so every file has failed.
+        files = job.suite.files if job.tests is None else map(file_of, job.tests)
+        merge(found.outcomes, (Outcome(file, "", "failed", run.output) for file in files))
+    if found.having("collected") or (run.exit_code and not found.outcomes):
+        found.problem = f"the test runner ended early ({run.last_line})"
+    return found
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]

@@ -1,0 +1,97 @@
+"""Tests that CodeCouncil can recognise but cannot run. Work that they cover is never approved."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from review.languages.suite import Suite
+from review.project import Project
+from review.test_files import is_test
+from shared.skips import is_source
+
+
+class Family(NamedTuple):
+    """Languages that are built and tested together."""
+
+    suffixes: tuple[str, ...]
+    commands: dict[str, str]
+    """By manifest, the command that runs the tests, where there is only one."""
+
+
+_GRADLE = dict.fromkeys(("build.gradle", "build.gradle.kts"), "gradle test")
+_FAMILIES = {
+    "Go": Family(("go",), {"go.mod": "go test ./..."}),
+    "Rust": Family(("rs",), {"Cargo.toml": "cargo test"}),
+    "JVM": Family(
+        ("java", "kt", "kts", "scala", "groovy", "clj"),
+        {"pom.xml": "mvn test", **_GRADLE, "build.sbt": "sbt test"},
+    ),
+    "C and C++": Family(
+        ("c", "h", "cc", "cpp", "cxx", "hpp", "m", "mm"), {"CMakeLists.txt": "", "meson.build": ""}
+    ),
+    "C#": Family(("cs",), {}),
+    "Ruby": Family(("rb",), {"Gemfile": ""}),
+    "PHP": Family(("php",), {"composer.json": ""}),
+    "Swift": Family(("swift",), {"Package.swift": "swift test"}),
+    "Elixir": Family(("ex", "exs"), {"mix.exs": "mix test"}),
+    "Dart": Family(("dart",), {"pubspec.yaml": ""}),
+    "Perl": Family(("pl", "pm", "t"), {}),
+    "shell": Family(("sh", "bash", "zsh", "bats"), {}),
+}
+_NAMES = {suffix: name for name, family in _FAMILIES.items() for suffix in family.suffixes}
+_TEST_FOLDER = re.compile(r"(^|/)([Tt]ests?|spec|[^/]*\.Tests?)/")
+_DECLARED = {
+    "make test": (("GNUmakefile", "makefile", "Makefile"), r"(?m)^test\s*:"),
+    "make check": (("GNUmakefile", "makefile", "Makefile"), r"(?m)^check\s*:"),
+    "just test": (("justfile", "Justfile"), r"(?m)^test\b.*:"),
+    "npm test": (("package.json",), r'"test"\s*:\s*"(?!echo )'),
+    "tox": (("tox.ini",), r"(?m)^\[testenv"),
+}
+
+
+def family_of(path: str) -> str:
+    """Name the language of a source file. One that is not in the table goes by its suffix."""
+    suffix = path.rpartition(".")[2]
+    return _NAMES.get(suffix) or (f".{suffix}" if is_source(path) else "")
+
+
+def suites(project: Project, paths: Iterable[str]) -> list[Suite]:
+    """Find the tests among files that no supported language claims."""
+    sources = [path for path in paths if family_of(path)]
+    inline: set[str] = set()
+    if any(path.endswith((".rs", ".zig")) for path in sources):
+        marks = r'#\[([a-z_]+::)?(test|rstest)|^[[:space:]]*//[/!] ```|^test "'
+        inline = set(project.matching(marks, "*.rs", "*.zig"))
+    groups: dict[tuple[str, str], list[str]] = {}
+    for path in sources:
+        if is_test(path) or path in inline or _TEST_FOLDER.search(path):
+            name = family_of(path)
+            manifests = _FAMILIES[name].commands if name in _FAMILIES else {}
+            groups.setdefault((name, project.package_of(path, manifests)), []).append(path)
+    return [Suite(name, folder, files=tuple(files)) for (name, folder), files in groups.items()]
+
+
+def has_manifest(project: Project, suite: Suite) -> bool:
+    return bool(_commands(project, suite))
+
+
+def remedy(project: Project, suite: Suite) -> str:
+    command = next(filter(None, _commands(project, suite)), "")
+    if not command:
+        return "Run them yourself"
+    where = f" in {suite.folder}" if suite.folder else ""
+    return f"Run `{command}`{where} yourself"
+
+
+def declared_command(project: Project) -> str:
+    """Return the test command that the top of the project declares, if there is one."""
+    for command, (files, pattern) in _DECLARED.items():
+        if any(re.search(pattern, project.read(file) or "") for file in files):
+            return command
+    return ""
+
+
+def _commands(project: Project, suite: Suite) -> list[str]:
+    commands = _FAMILIES[suite.language].commands if suite.language in _FAMILIES else {}
+    prefix = f"{suite.folder}/" if suite.folder else ""
+    return [command for name, command in commands.items() if prefix + name in project.paths]

@@ -1,0 +1,195 @@
+"""Tells what each failure means by running its test again, on the new code and on the old."""
+
+import asyncio
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from msgspec.structs import replace as with_fields
+
+from review import languages
+from review.languages.suite import Outcome, Results, Suite, SuiteJob
+from review.stage.stage import Stage
+from review.test_files import is_test
+from review.trials import errors, suites
+from review.trials.confinement import lacking
+from shared.text import listed
+
+LEAST_HANG_SECONDS = 10.0
+_HANG_FACTOR = 5
+
+Kind = Literal["regression", "new", "shared", "failed before", "flaky", "unsettled"]
+"""A `new` test has no earlier result. A `shared` failure needs another agent's edits too."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    outcome: Outcome
+    kind: Kind
+    remark: str = ""
+    """Why it is unsettled."""
+    reads_change: bool = False
+    """Whether the tests that failed, run alone, opened a changed file."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    stage: Stage
+    suite: Suite
+    seconds: float
+    """The limit for each run."""
+    old: Collection[str] = ()
+    """Files that are as they were before the change in every run."""
+    whole: bool = False
+    """Whether each run takes the whole suite, and not only the tests that failed."""
+
+    async def classify(self, failed: Sequence[Outcome]) -> list[Failure]:
+        """A regression fails twice with the change, and passes twice without it."""
+        if not failed:
+            return []
+        again = await self._run(failed, self.old)
+        before = await self._run(failed, self._changed, self._moved_from(failed))
+        failures = await asyncio.to_thread(lambda: [self._first(o, again, before) for o in failed])
+        failures = await self._confirm_passes(failures)
+        return await self._separate_shared(failures)
+
+    async def classify_in_suite(self, failed: Sequence[Outcome]) -> list[Failure]:
+        """As `classify`. A test that behaves differently alone is compared in the whole suite."""
+        failures = await self.classify(failed)
+        doubtful = [failure.outcome for failure in failures if failure.kind == "flaky"]
+        settled = await replace(self, whole=True).classify(doubtful)
+        return [*(failure for failure in failures if failure.kind != "flaky"), *settled]
+
+    async def hangs(self, stuck: Sequence[Outcome]) -> list[Failure]:
+        """Return the tests that end on the old code, twice, and take far longer on the new."""
+        started = time.monotonic()
+        before = await self._run(stuck, self._changed)
+        usual = time.monotonic() - started
+        stuck = [outcome for outcome in stuck if _passed(before, outcome)]
+        limit = max(LEAST_HANG_SECONDS, _HANG_FACTOR * usual)
+        again = await replace(self, seconds=limit)._run(stuck, self.old)
+        output = (
+            f"It did not end in {limit:.0f} s. Before the change it took under {usual + 1:.0f} s."
+        )
+        failures = [
+            Failure(with_fields(outcome, status="failed", output=output), "regression")
+            for outcome in stuck
+            if again.timed_out and again.status(outcome.id) == "unfinished"
+        ]
+        confirmed = await self._confirm_passes(failures)
+        return [failure for failure in confirmed if failure.kind == "regression"]
+
+    @property
+    def _new_files(self) -> set[str]:
+        patches = self.stage.subject.patches
+        return {p.path for p in patches if p.before is None and not p.skipped and is_test(p.path)}
+
+    @property
+    def _changed(self) -> set[str]:
+        """A test file that is new, or was moved, is tried on the old code as it is."""
+        return {patch.path for patch in self.stage.subject.patches} - self._new_files
+
+    def _moved_from(self, failed: Sequence[Outcome]) -> list[str]:
+        """Return the deleted test files, if a test that fails may have come from one."""
+        if self._new_files.isdisjoint(outcome.file for outcome in failed):
+            return []
+        gone = [p.path for p in self.stage.subject.patches if p.after is None and is_test(p.path)]
+        return [path for path in gone if languages.of(path) is languages.named(self.suite.language)]
+
+    async def _run(
+        self, outcomes: Sequence[Outcome], old: Collection[str], more: Sequence[str] = ()
+    ) -> Results:
+        """Run these tests. If one takes the process down, the others run in another."""
+        total = Results()
+        waiting = list(outcomes)
+        whole = self.whole
+        while waiting:
+            # A parameter may hold the path of the copy, so tests are asked for without them.
+            names = list(dict.fromkeys([*map(_without_parameters, waiting), *more]))
+            job = SuiteJob(self.suite, None if whole else names, self.seconds, old)
+            found = await suites.attempt(self.stage, job)
+            suites.add(total, found)
+            left = [o for o in waiting if total.status(o.id) in ("", "collected")]
+            waiting = left if found.died and len(left) < len(waiting) else []
+            whole = False
+        return total
+
+    def _first(self, outcome: Outcome, again: Results, before: Results) -> Failure:
+        repeat = again.outcomes.get(outcome.id) or again.outcomes.get(outcome.file)
+        if again.problem and (repeat is None or repeat.status != "failed"):
+            return Failure(outcome, "unsettled", f"could not be run again, as {again.problem}")
+        if repeat is None or repeat.status != "failed":
+            return Failure(outcome, "flaky")
+        if _passed(before, outcome):
+            return Failure(outcome, "regression")
+        if self._failed_before(before, outcome):
+            if self.stage.irreversible:
+                files = listed(sorted(self.stage.irreversible), 2)
+                return Failure(outcome, "unsettled", f"the old version of {files} is not known")
+            if not self.whole and not errors.are_alike(outcome.output, repeat.output):
+                return Failure(outcome, "flaky")
+            return Failure(outcome, "failed before", reads_change=again.read != frozenset())
+        if before.problem:
+            return Failure(
+                outcome, "unsettled", f"the old code gave no result, as {before.problem}"
+            )
+        if lack := self._lack(outcome):
+            return Failure(outcome, "unsettled", f"the sandbox lacks {lack}")
+        return Failure(outcome, "new")
+
+    def _failed_before(self, before: Results, outcome: Outcome) -> bool:
+        if outcome.file not in self._new_files:
+            return "failed" in (before.status(outcome.id), before.status(outcome.file))
+        elsewhere = [o for o in before.having("failed") if o.file not in self._new_files]
+        moved = self._moved_from([outcome])
+        return any(o.test == outcome.test and o.file in moved for o in elsewhere)
+
+    def _lack(self, outcome: Outcome) -> str:
+        subject = self.stage.subject
+        language = languages.named(self.suite.language)
+        assert language
+        module = errors.missing_module(outcome.output)
+        is_own = module.startswith((".", "/")) or any(
+            module.partition(".")[0] in (part.removesuffix(".py") for part in path.split("/"))
+            for path in (subject.project.paths if module else ())
+        )
+        if module == "pytest":
+            return module
+        if module and not is_own and not language.has_environment(subject.project, self.suite):
+            return module
+        return lacking(subject, self.stage.relative(outcome.output), self.suite.folder)
+
+    async def _confirm_passes(self, failures: list[Failure]) -> list[Failure]:
+        regressions = [failure.outcome for failure in failures if failure.kind == "regression"]
+        before = await self._run(regressions, self._changed)
+        return [
+            replace(failure, kind="failed before")
+            if failure.kind == "regression" and before.status(failure.outcome.id) == "failed"
+            else failure
+            for failure in failures
+        ]
+
+    async def _separate_shared(self, failures: list[Failure]) -> list[Failure]:
+        others = {patch.path for patch in self.stage.subject.beside}
+        own = [failure.outcome for failure in failures if failure.kind in ("regression", "new")]
+        if not (others and own):
+            return failures
+        alone = await self._run(own, {*self.old, *others})
+        return [
+            replace(failure, kind="shared")
+            if failure.kind in ("regression", "new") and _passed(alone, failure.outcome)
+            else failure
+            for failure in failures
+        ]
+
+
+def _passed(results: Results, outcome: Outcome) -> bool:
+    """A file has passed, as a file, if it loaded."""
+    if outcome.test or results.status(outcome.file):
+        return results.status(outcome.id) in ("passed", "loaded")
+    return any(each.file == outcome.file for each in results.having("passed"))
+
+
+def _without_parameters(outcome: Outcome) -> str:
+    return f"{outcome.file}::{outcome.test.partition('[')[0]}" if outcome.test else outcome.file

@@ -1,0 +1,117 @@
+"""Why tests that may reach a change have no result, and what the user can do about it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from review import languages
+from review.languages import unsupported
+from review.languages.suite import Outcome, Suite
+from review.stage.stage import Stage
+from review.trials import errors
+from review.trials.confinement import lacking
+from review.trials.selection import Selection
+from review.trials.suite_run import SuiteRun
+from shared.text import counted, listed, one_line
+
+_COMPILED = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".rs", ".pyx", ".pxd")
+_YOURSELF = "Run the tests yourself"
+_IF_THEY_PASS = (
+    f"{_YOURSELF}: if they pass, they need something that the sandbox lacks, such as "
+    "a service, an environment variable or a file that git ignores"
+)
+
+
+class Gap(NamedTuple):
+    reason: str
+    remedy: str
+
+
+def of_unsupported(stage: Stage, suite: Suite) -> Gap:
+    return Gap(
+        f"CodeCouncil cannot run {suite.language} tests yet, such as {suite.files[0]}",
+        unsupported.remedy(stage.subject.project, suite),
+    )
+
+
+def of_run(stage: Stage, run: SuiteRun, reaching: Sequence[str], setting: str) -> Iterator[Gap]:
+    """Yield the causes, the most telling first. `setting` is the one that limits the time."""
+    results = run.results
+    if run.error:
+        yield Gap(str(run.error), run.error.remedy or _YOURSELF)
+    if results.timed_out:
+        stuck = [outcome.id for outcome in results.having("unfinished")]
+        where = f", at {listed(stuck, 1)}" if stuck else ""
+        yield Gap(f"the time for tests ran out{where}", f"Raise `{setting}`, or run them yourself")
+    elif results.problem:
+        yield Gap(f"the tests did not finish: {results.problem}", _YOURSELF)
+    old = [failure for failure in run.failures if failure.kind == "failed before"]
+    related = set(reaching) & set(run.suite.files)
+    passed = {outcome.file for outcome in results.having("passed")}
+    none_passes = not (passed & related if related else passed)
+    for failure in old:
+        outcome = failure.outcome
+        if outcome.file in related:
+            if none_passes or not outcome.test:
+                yield of_failure(stage, run, outcome)
+        elif not passed or (not related and failure.reads_change):
+            yield of_failure(stage, run, outcome)
+    for failure in run.failures:
+        if failure.kind == "unsettled":
+            cause = of_failure(stage, run, failure.outcome)
+            remedy = cause.remedy if cause.remedy != _IF_THEY_PASS else _YOURSELF
+            error = one_line(errors.error_line(stage.relative(failure.outcome.output)), 120)
+            yield Gap(f"{failure.outcome.id} fails ({error}), but {failure.remark}", remedy)
+    skipped = [o for o in results.having("skipped") if not related or o.file in related]
+    if skipped and none_passes and not results.having("failed"):
+        reason = f"every test that reaches the change is skipped, such as {skipped[0].id}"
+        yield Gap(reason, "Run them where they are not skipped")
+
+
+def of_failure(stage: Stage, run: SuiteRun, outcome: Outcome) -> Gap:
+    """Explain a failure that the old code has too."""
+    language = languages.named(run.suite.language)
+    assert language
+    subject = stage.subject
+    output = stage.relative(outcome.output)
+    module = errors.missing_module(output)
+    program = run.results.program.removeprefix(f"{subject.root}/")
+    lack = lacking(subject, output, run.suite.folder)
+    if module and not lack:
+        reason = f"no module named {module} in {program}"
+    else:
+        verb = "fails" if outcome.test else "does not load"
+        error = one_line(errors.error_line(output), 160)
+        reason = f"{outcome.id} {verb} with {program}, before the change too: {error}"
+    if lack:
+        return Gap(reason, f"The sandbox lacks {lack}, so run the tests yourself")
+    return Gap(reason, language.remedy(subject.project, run.suite, module) or _IF_THEY_PASS)
+
+
+def of_unloaded(
+    stage: Stage, selection: Selection, runs: Sequence[SuiteRun], unloaded: Sequence[str]
+) -> Iterator[Gap]:
+    """Yield what keeps us from knowing that no test runs these files."""
+    project = stage.subject.project
+    compiled = [patch.path for patch in stage.subject.patches if patch.path.endswith(_COMPILED)]
+    read = {path for run in runs for path in run.results.read or ()}
+    if runs and (stale := [path for path in compiled if path not in read]):
+        yield Gap(
+            f"{listed(stale, 2)} would have to be compiled, and CodeCouncil builds nothing",
+            "Build the project and run the tests yourself",
+        )
+    if not selection.suites and (command := unsupported.declared_command(project)):
+        yield Gap(f"CodeCouncil cannot run `{command}` yet", "Run it yourself")
+    if not unloaded:
+        return
+    for run in runs:
+        if old := [failure for failure in run.failures if failure.kind == "failed before"]:
+            yield of_failure(stage, run, old[0].outcome)
+    mentioning = set(project.containing(*(path.rpartition("/")[2] for path in unloaded)))
+    for suite in selection.others:
+        if not languages.named(suite.language) and mentioning.intersection(suite.files):
+            yield of_unsupported(stage, suite)
+
+
+def of_no_sandbox(stage: Stage, suites: Sequence[Suite]) -> Gap:
+    files = counted(sum(len(suite.files) for suite in suites), "test file")
+    return Gap(f"there is no sandbox for {files}", stage.sandbox.problem.rstrip("."))

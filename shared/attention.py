@@ -1,0 +1,85 @@
+"""What needs the user. Each item stays, through any number of turns, until fixed or dismissed."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from shared.files import digest
+from shared.findings import Finding, most_severe_first
+from shared.text import counted, listed, one_line
+from shared.view import View
+
+Kind = Literal["disputed", "finding", "withdrawn", "changed-test", "unread"]
+
+_LABELS: dict[Kind, tuple[str, str]] = {
+    "disputed": ("proven finding", "that the agent rebutted"),
+    "finding": ("open finding", ""),
+    "withdrawn": ("withdrawn claim", ""),
+    "changed-test": ("test", "changed to pass"),
+    "unread": ("file", "that nobody read"),
+}
+"""Each kind's noun and what follows it, in the order in which the kinds are shown."""
+
+
+class Item(Struct, frozen=True):
+    kind: Kind
+    id: str
+    """What `dismiss` takes. The first three kinds are findings, and this is the finding's id."""
+    place: str
+    text: str
+
+    @property
+    def label(self) -> str:
+        return " ".join(_LABELS[self.kind]).strip()
+
+
+def needs_user(view: View) -> list[Item]:
+    """List all that needs the user, the most urgent first."""
+    items = [*_findings(view), *_changed_tests(view), *_unread(view)]
+    kept = [item for item in items if item.id not in view.dismissed]
+    return sorted(kept, key=lambda item: list(_LABELS).index(item.kind))
+
+
+def summary(items: Sequence[Item]) -> str:
+    """Count the items by kind, as in "1 open finding, 2 tests changed to pass"."""
+    counts = Counter(item.kind for item in items)
+    parts = [
+        f"{counted(counts[kind], noun)} {rest}".strip()
+        for kind, (noun, rest) in _LABELS.items()
+        if counts[kind]
+    ]
+    return listed(parts)
+
+
+def _findings(view: View) -> Iterator[Item]:
+    for finding in most_severe_first(view.findings()):
+        if finding.is_disputed:
+            yield _item("disputed", finding)
+        elif finding.state == "open":
+            yield _item("finding", finding)
+        elif finding.state == "withdrawn":
+            yield _item("withdrawn", finding)
+
+
+def _item(kind: Kind, finding: Finding) -> Item:
+    place = f"{finding.file}:{finding.line}" if finding.file else f'"{finding.quote}"'
+    return Item(kind, finding.id, one_line(place, 200), finding.issue)
+
+
+def _changed_tests(view: View) -> Iterator[Item]:
+    for fact in dict.fromkeys(fact for facts in view.changed_tests.values() for fact in facts):
+        if not view.was_reverted(fact.file):
+            name = digest("changed-test", fact.file, fact.text)[:8]
+            yield Item("changed-test", name, fact.file, fact.text)
+
+
+def _unread(view: View) -> Iterator[Item]:
+    reasons = {path: why for path, why in view.unread.items() if not view.was_reverted(path)}
+    for path, reason in reasons.items():
+        yield Item("unread", digest("unread", path)[:8], path, f"It was skipped: {reason}.")
+    if view.trouble:
+        for change in {change.path: change for change in view.queue.values()}.values():
+            name = digest("waiting", change.id)[:8]
+            yield Item("unread", name, change.path, f"It waits for a review. {view.trouble}")

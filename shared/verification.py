@@ -1,0 +1,120 @@
+"""The one answer to "was this work tested?". Every turn and every review shows it first."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shared.findings import Finding, SuiteReport
+from shared.text import counted, listed, one_line
+
+Status = Literal["failed", "incomplete", "untested", "passed", "skipped"]
+
+_NAMED = 3
+
+
+class Verification(Struct, frozen=True, kw_only=True):
+    status: Status
+    line: str = ""
+    """The result as it is shown to people, with no full stop at its end."""
+    passed: int = 0
+    failed: int = 0
+    not_run: int = 0
+    by: Literal["codecouncil", "agent"] = "codecouncil"
+    reason: str = ""
+    remedy: str = ""
+    changed_lines: int = 0
+    covered_lines: int | None = None
+    """None if it was not measured."""
+    failing: tuple[str, ...] = ()
+    failed_before: tuple[str, ...] = ()
+    untested_files: tuple[str, ...] = ()
+    running: bool = False
+    """The tests have not ended, so a later result will replace this one."""
+
+
+def verify(report: SuiteReport, findings: Iterable[Finding]) -> Verification:
+    """Decide the status from what ran and from the findings that failing tests have raised."""
+    failing = tuple(dict.fromkeys(test for finding in findings for test in finding.failing_tests))
+    status = _status(report, failing)
+    result = Verification(
+        status=status,
+        passed=report.passed,
+        failed=len(failing),
+        not_run=report.not_run,
+        reason=report.skipped or report.reason,
+        remedy=report.remedy,
+        changed_lines=report.changed_lines,
+        failing=failing,
+        failed_before=tuple(test for test in report.failed_before if test not in failing),
+        untested_files=report.unloaded,
+        running=report.running,
+    )
+    if status == "incomplete" and not result.reason:
+        result = replace(result, reason="no test that reaches the change passes")
+    return replace(result, line=one_line(_line(result), 600))
+
+
+def combine(reports: Sequence[SuiteReport]) -> SuiteReport:
+    """Add up the reports of several packages or working trees. The first cause is kept."""
+    ran = [report for report in reports if not report.skipped]
+    if not ran:
+        return reports[0]
+    unfinished = next((report for report in ran if report.reason), ran[0])
+    return SuiteReport(
+        passed=sum(report.passed for report in ran),
+        not_run=sum(report.not_run for report in ran),
+        failed_before=tuple(test for report in ran for test in report.failed_before),
+        reason=unfinished.reason,
+        remedy=unfinished.remedy,
+        unloaded=tuple(path for report in ran for path in report.unloaded),
+        has_tests=any(report.has_tests for report in ran),
+        changed_lines=sum(report.changed_lines for report in ran),
+        running=any(report.running for report in ran),
+    )
+
+
+def _status(report: SuiteReport, failing: Sequence[str]) -> Status:
+    if report.skipped:
+        return "skipped"
+    if failing:
+        return "failed"
+    if report.reason:
+        return "incomplete"
+    if report.unloaded or not report.has_tests:
+        return "untested"
+    return "passed" if report.passed else "incomplete"
+
+
+def _line(result: Verification) -> str:
+    if result.status == "skipped":
+        return f"Tests not run ({result.reason})"
+    if result.status == "failed":
+        return f"✗ {_tests(result.failed, 'fails', 'fail')}: {_names(result.failing)}"
+    passing = _tests(result.passed, "passes", "pass")
+    if result.status == "incomplete":
+        so_far = f" ({passing})" if result.passed else ""
+        label = "NOT TESTED YET" if result.running else "NOT TESTED"
+        return f"? {label}: {result.reason}{so_far}. {result.remedy}".rstrip(". ")
+    parts = [f"✓ {passing}"]
+    if result.status == "untested":
+        files = listed(result.untested_files, _NAMED) or "this change"
+        parts = [f"\N{EN DASH} No test runs {files}"]
+        if result.passed:
+            parts.append(f"{passing} elsewhere")
+    if result.failed_before:
+        parts.append(
+            f"{len(result.failed_before):,} failed before too: {_names(result.failed_before)}"
+        )
+    return "; ".join(parts)
+
+
+def _tests(number: int, singular: str, plural: str) -> str:
+    return f"{counted(number, 'test')} {singular if number == 1 else plural}"
+
+
+def _names(tests: Sequence[str]) -> str:
+    """List tests by their own names, without their files, classes and parameters."""
+    names = (test.partition("[")[0].rpartition("::")[2] for test in tests)
+    return listed([one_line(name, 80) for name in dict.fromkeys(names)], _NAMED)
