@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review import diffs, git_patches
+from codecouncil.demand import diffs
+from review import git_patches
 from review.project import Project as Files
 from tests.rig import credentials
 from tests.rig import reviewer as scripted
