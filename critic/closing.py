@@ -19,7 +19,6 @@ from shared.findings import Author, Fact, Finding, Review, SuiteReport, Usage
 from shared.records import Change, Closed, Part
 from shared.skips import is_prose
 from shared.text import counted, listed
-from shared.turns import extend
 from shared.verification import combine
 
 MOST_FILES = 300
@@ -56,17 +55,20 @@ class Closing:
     def content(self) -> str:
         """Stands for all that the tests depend on: the turn's changes, and anyone else's since."""
         view = self.desk.view
-        since = min((change.at for change in self.changes), default=0.0)
-        others: dict[str, Change] = {}
+        since = self.session.began(self.ledger)
+        first: dict[str, str] = {}
+        last: dict[str, str] = {}
         for change in self.turn.changes:
-            if change.at >= since and change.author != self.author:
-                extend(others, change)
-        changes = [c for c in (*self.changes, *others.values()) if c.before != c.after]
+            if change.at >= since:
+                first.setdefault(change.path, change.before)
+                last[change.path] = change.after
+        versions = {(path, first[path], last[path]) for path in first if first[path] != last[path]}
+        versions |= {(change.path, change.before, change.after) for change in self.changes}
         # A tree that is back where it was may have undone a fix on the way.
         fixed = [name for name, state in self.ledger.findings.items() if state == "fixed"]
         return digest(
             bool(self.changes),
-            *((c.path, c.before, c.after) for c in changes if not is_prose(c.path)),
+            *(version for version in sorted(versions) if not is_prose(version[0])),
             *(name for name in fixed if view.reported[name].proof),
         )
 

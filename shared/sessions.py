@@ -80,6 +80,10 @@ class Session(Struct):
                 extend(touched, change)
         return touched
 
+    def began(self, ledger: Ledger) -> float:
+        """Return when the first of the turns began whose edits this one answers for."""
+        return self._chain(ledger)[0].started
+
     def changes(self, ledger: Ledger) -> list[Change]:
         return [change for change in self.touched(ledger).values() if change.before != change.after]
 

@@ -76,6 +76,7 @@ class View(Struct):
     configured: Configured | None = None
     trouble: str = ""
     """Why the latest review was incomplete."""
+    troubled_at: float = 0.0
     reviews: int = 0
     edits: int = 0
     """How often code has changed, by anyone's hand."""
@@ -250,9 +251,11 @@ class View(Struct):
                 del self.latest[change.path]
         if review.trouble:
             self.trouble = review.trouble.cause
+            self.troubled_at = record.at
         else:
             self.reviews += 1
-            if review.read or not self.queue:
+            stalled = (change.at <= self.troubled_at for change in self.queue.values())
+            if self.trouble and (review.read or not any(stalled)):
                 self.trouble = ""
 
     def _close(self, record: Closed) -> None:

@@ -19,7 +19,7 @@ from review import claims
 from review.anchoring import anchor
 from review.answers import ReviewReply
 from review.claims.tools import TOOLS
-from review.languages import language, node_runners
+from review.languages import suite
 from review.subject import Patch, Subject, Turn
 from shared import log, replies
 from shared.findings import Author, Finding
@@ -223,22 +223,7 @@ def test_test_summaries(tmp_path, tool, rest, output, failed):
     assert any(isinstance(item, Finding) for item in said) == (": contradicted:" in verdict)
 
 
-REPORT = {
-    "testResults": [
-        {
-            "name": "/p/a.js",
-            "status": "failed",
-            "message": "m",
-            "assertionResults": [{"fullName": "t", "status": "failed", "failureMessages": ["f"]}],
-        }
-    ]
-}
-
-
-@given(damaged([REPORT, {"file": "a.py", "test": "t", "status": "passed", "output": ""}]))
+@given(damaged([{"file": "a.py", "test": "t", "status": "passed", "output": ""}]))
 def test_reports_from_the_sandbox(report):
-    for outcome in (
-        *node_runners._from_json(report.decode(), Path("/p")),
-        *language.outcomes(report.decode()),
-    ):
+    for outcome in suite.parse(report.decode()).values():
         logs(outcome)

@@ -22,7 +22,7 @@ _NETWORK = re.compile(
 )
 _REFUSED = re.compile(r"\[Errno (1|11|13|27|30)\]|\bE(ACCES|PERM|ROFS):|^MemoryError")
 _GIT = re.compile(r"fatal: not a git repository|Command '\W*git\b|Command failed: git\b")
-_ENVIRON_LOOKUP = re.compile(r"(<frozen os>|\bos\.py)\W+(line )?\d+\W+in __getitem__")
+_ENVIRON_LOOKUP = re.compile(r"(<frozen os>|\bos\.py)\W+(line )?\d+\W+in __getitem__|\benviron\[")
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
 _ASSIGNED = re.compile(r"(?m)^\s*(?:export\s+)?(\w+)\s*=")
 _NO_FILE = re.compile(r"(?:No such file or directory: |ENOENT[^'\n]{0,80})'([^'\n]+)'")
@@ -40,7 +40,7 @@ def lacking(subject: Subject, output: str, folder: str = "") -> str:
         return "an operation that is not allowed there"
     if _GIT.search(output):
         return "the .git folder"
-    if _ENVIRON_LOOKUP.search(output):
+    if error.startswith("KeyError") and _ENVIRON_LOOKUP.search(output):
         return "an environment variable"
     names = set(_VARIABLE.findall(output))
     if variables := names and sorted(names & _variables(subject.root, folder)):

@@ -42,7 +42,9 @@ def test_a_regression_is_delivered_with_its_output_and_its_fix_confirmed(keyless
     assert agent.write("calc.py", CALC.replace("a + b", "b + a")) + agent.stop() == ""
     until(lambda: list(keyless.view.grades.values()) == ["accepted"])
     [notice] = agent.notices
-    assert "1 file changed; 1 finding (1 fixed). Receipt: .codecouncil/receipts/" in notice
+    assert notice.startswith(
+        "CodeCouncil: ✓ 1 test passes. 1 file changed; 1 finding (1 fixed). Receipt: .codecouncil/"
+    )
     for expected in (
         "    Tidy calc.py.",
         "Ran test_calc.py: 1 passed.",
@@ -182,7 +184,11 @@ def test_with_the_sandbox_off_nothing_runs(configure, keyless):
     until(lambda: keyless.view.configured.sandbox_problem)
     agent = keyless.agent()
     assert agent.write("calc.py", BUGGY) + agent.stop() == ""
-    assert "Not run: test_calc.py. The sandbox setting is off" in receipt(keyless)
+    assert (
+        "? NOT TESTED: there is no sandbox for 1 test file. The sandbox setting is off"
+        in agent.notices[0]
+    )
+    assert "no findings" not in agent.notices[0] + receipt(keyless)
 
 
 def test_a_worktrees_tests_run_in_that_worktree(keyless, project, tmp_path):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 
 import pytest
 
@@ -9,6 +10,7 @@ from review import modes
 from review.engine import review
 from review.limits import Limits
 from review.subject import Subject, Turn
+from review.trials import comparison, selection
 from shared.findings import Author
 from shared.records import Ran
 from tests.rig import credentials
@@ -57,13 +59,13 @@ def test_a_regression_is_proven(python, tested, kind):
     assert "1 failed, 1 passed" in facts
 
 
-def test_a_test_that_failed_before_or_is_new_is_not_blamed(python, tested):
+def test_a_test_that_failed_before_is_not_blamed_but_a_new_one_is(python, tested):
     python.commit({"calc.py": FLOORED})
     new = TESTS + "\n    def test_new(self):\n        self.assertEqual(add(1, 1), 3)\n"
-    findings, facts = tested({"calc.py": FLOORED + "X = 1\n", "tests/test_calc.py": new})
-    assert findings == []
+    [finding], facts = tested({"calc.py": FLOORED + "X = 1\n", "tests/test_calc.py": new})
+    assert finding.proof.tests == ("tests/test_calc.py::CalcTest::test_new",)
+    assert (finding.proof.basis, finding.most_deliveries) == ("a new test", 1)
     assert "Failed before the change too: tests/test_calc.py::CalcTest::test_half." in facts
-    assert "to compare: tests/test_calc.py::CalcTest::test_new." in facts
 
 
 def test_a_module_that_no_longer_loads(python, tested):
@@ -98,24 +100,19 @@ def test_a_weakened_test_is_run_as_it_was(python, tested, weakened):
     assert (finding.evidence, "it still passes" in finding.issue) == ("mechanical", True)
 
 
-def test_a_green_run_of_the_agents_covers_the_code(python, tested):
-    run = Ran(id="1", at=2, author=Author("s"), command="pytest", output="2 passed in 0.01s")
-    for edited, ran in ((1, False), (9, True)):
-        facts = tested({"calc.py": CALC + f"X = {edited}\n"}, turn=Turn("t", "", (run,), edited))[1]
-        assert ("Ran tests/test_calc.py" in facts) == ran
-
-
-def test_what_does_not_fit_in_the_time_is_listed(project, tested):
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [("pytest", "2 passed in 0.01s"), ("mvn test", "BUILD SUCCESS"), ("python -m unittest", "Ran 1 test in 0.0s\n\nOK")],
+)  # fmt: skip
+def test_a_green_run_of_the_agents_covers_nothing(project, tested, command, output):
     project.venv()
-    slow = "import time\nimport calc\ntime.sleep(99)\n"
-    project.commit({"calc.py": CALC, "test_calc.py": TESTS, "test_slow.py": slow})
-    [finding], facts = tested({"calc.py": FLOORED}, seconds=7)
+    project.commit({"calc.py": CALC, "tests/test_calc.py": TESTS})
+    run = Ran(id="1", at=time.time() + 60, author=Author("s"), command=command, output=output)
+    [finding], _ = tested({"calc.py": FLOORED}, turn=Turn("t", "", (run,), 0))
     assert finding.evidence == "proven"
-    assert "Not run to the end" in facts
-    assert facts.endswith("test_slow.py.")
 
 
-def test_the_likeliest_test_comes_first_and_strangers_not_at_all(project):
+def test_the_likeliest_test_comes_first_and_strangers_last(project):
     project.commit(
         {
             "pkg/__init__.py": "from .calc import half",
@@ -128,8 +125,9 @@ def test_the_likeliest_test_comes_first_and_strangers_not_at_all(project):
             "web/a.test.ts": "import x from '../pkg/other'",
         }
     )
-    found = reach.affected(Subject(project.root, project.patches({"pkg/calc.py": FLOORED})))
-    assert found == ["tests/test_calc.py", "tests/test_b.py", "tests/test_a_shop.py"]
+    chosen = selection.select(Subject(project.root, project.patches({"pkg/calc.py": FLOORED})))
+    assert chosen.reaching == ["tests/test_calc.py", "tests/test_b.py", "tests/test_a_shop.py"]
+    assert [suite.files for suite in chosen.suites] == [(*chosen.reaching, "tests/test_other.py")]
 
 
 SUITES = {
@@ -162,9 +160,12 @@ def test_javascript_runners(project, tested, node_modules, runner):
         "CA = open('certs/ca.pem').read()\n",
         "import subprocess\nsubprocess.check_output(['git', 'rev-parse', 'HEAD'])\n",
         "import installed_in_another_environment\n",
+        "raise PermissionError('Permission denied')\n",
+        "{}['EUR']\n",
+        "open('mistyped.txt')\n",
     ],
 )
-def test_what_only_the_sandbox_lacks_is_no_regression(project, tested, line):
+def test_no_failure_is_excused_by_its_wording(project, tested, line):
     project.venv()
     project.commit(
         {
@@ -175,9 +176,8 @@ def test_what_only_the_sandbox_lacks_is_no_regression(project, tested, line):
             "certs/ca.pem": "",
         }
     )
-    findings, facts = tested({"calc.py": line + CALC})
-    assert [finding for finding in findings if finding.proof] == []
-    assert "only because the sandbox lacks something" in facts
+    findings, _ = tested({"calc.py": line + CALC})
+    assert [finding.proof.basis for finding in findings if finding.proof] == ["previous behaviour"]
 
 
 @pytest.mark.parametrize(
@@ -210,13 +210,11 @@ def test_a_conftest_that_no_longer_loads_gives_its_error(project, tested):
 
 
 def test_a_new_endless_loop(project, tested, monkeypatch):
-    monkeypatch.setattr(suites, "_HANG_FACTOR", 1)
-    monkeypatch.setattr(suites, "_LEAST_HANG_SECONDS", 1)
+    monkeypatch.setattr(comparison, "_HANG_FACTOR", 2)
+    monkeypatch.setattr(comparison, "LEAST_HANG_SECONDS", 1)
     project.venv()
     project.commit({"calc.py": CALC, "test_calc.py": TESTS})
-    [finding], _ = tested(
-        {"calc.py": CALC.replace("return a / 2", "import time; time.sleep(99)")}, seconds=12
-    )
+    [finding], _ = tested({"calc.py": CALC.replace("return a / 2", "import time; time.sleep(99)")})
     assert "It did not end" in finding.proof.output
 
 
@@ -254,9 +252,7 @@ def test_output_gives_away_no_secret_and_no_ignored_line(project, tested):
 NODE = "const { test } = require('node:test');\nconst { half } = require('NAME');\ntest('h', () => require('assert').equal(half(3), 1.5));\n"
 
 
-def test_a_workspace_package_is_tested_through_its_users_whatever_python_ran(
-    project, tested, program
-):
+def test_a_workspace_package_is_tested_through_its_users(project, tested, program):
     program("node", "install Node.js")
     (project.root / "node_modules/@acme").mkdir(parents=True)
     (project.root / "node_modules/@acme/maths").symlink_to("../../libs/a")
@@ -268,12 +264,11 @@ def test_a_workspace_package_is_tested_through_its_users_whatever_python_ran(
             "shop/shop.test.js": NODE.replace("NAME", "@acme/maths"),
         }
     )
-    run = Ran(id="1", at=2, author=Author("s"), command="pytest", output="2 passed in 0.01s")
     change = {
         "libs/a/src/index.js": "exports.half = (a) => a >> 1;",
         "shop/new.test.js": NODE.replace("NAME", "@acme/maths"),
     }
-    [finding], _ = tested(change, turn=Turn("t", "", (run,), 1))
+    [finding], _ = tested(change)
     assert "shop/shop.test.js::h" in finding.proof.tests
 
 
@@ -293,4 +288,4 @@ def test_a_module_that_is_only_named_like_tests_is_not_run(project):
     runner = "import calc\n\ndef run_tests():\n    pass\n"
     project.commit({"calc.py": CALC, "calc_tests.py": TESTS, "run_tests.py": runner})
     subject = Subject(project.root, project.patches({"calc.py": FLOORED}))
-    assert reach.affected(subject) == ["calc_tests.py"]
+    assert [suite.files for suite in selection.select(subject).suites] == [("calc_tests.py",)]

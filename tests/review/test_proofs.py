@@ -178,9 +178,10 @@ def test_the_basis_is_checked(tried, project, old, basis, expected, checked):
 
 @pytest.mark.parametrize(
     ("guard", "evidence"),
-    [("pass", "proven"), ("raise ValueError('empty')", "unproven"), ("import os; os.environ['API_TOKEN']", "unproven"), ("open('ignored.csv')", "unproven"), ("{}['qty']", "unproven")],
+    [("pass", "proven"), ("raise ValueError('empty')", "unproven"), ("import os; os.environ['API_TOKEN']", "unproven"), ("open('ignored.csv')", "unproven"), ("open('mistyped.csv')", "proven"), ("{}['qty']", "unproven")],
 )  # fmt: skip
-def test_only_an_accident_is_a_crash(tried, guard, evidence):
+def test_only_an_accident_is_a_crash(tried, project, guard, evidence):
+    project.commit({".gitignore": "ignored.csv\n", "ignored.csv": ""})
     code = RIGHT.replace("return 0", guard)
     script = "from stats import mean\nassert mean([]) == 0"
     assert tried({"stats.py": code}, "def mean", script, basis="crash").evidence == evidence

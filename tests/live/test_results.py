@@ -1,0 +1,229 @@
+"""The one result of a turn: in the agent's line and the receipt, in time and after it."""
+
+import shutil
+
+import pytest
+
+from review.trials import suite_run
+from shared import attention, results
+from shared.records import Closed
+from tests.rig.reviewer import failure, flag_bugs
+from tests.rig.waiting import until
+
+CALC = "def add(a, b):\n    return a + b\n"
+BUGGY = CALC.replace("+", "-")
+HARMLESS = CALC.replace("a + b", "b + a")
+TESTS = "import unittest\nfrom calc import add\n\n\nclass T(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(add(1, 2), 3)\n"
+# It waits for a file in the environment, which the sandbox can see and the copy does not hold.
+HELD = "import os, sys, time, unittest\n\n\nclass T(unittest.TestCase):\n    def test_held(self):\n        while not os.path.exists(sys.prefix + '/go'):\n            time.sleep(0.05)\n"
+FAILS = "CodeCouncil: ✗ 1 test fails: test_add."
+
+
+@pytest.fixture
+def keyless(project, convene, sandbox):
+    sandbox()
+    project.venv()
+    return convene(project.commit({"calc.py": CALC, "test_calc.py": TESTS}))
+
+
+@pytest.fixture
+def hold(keyless, project):
+    """Adds a test that does not end until the returned function is called."""
+
+    def add(name, test=HELD):
+        project.write(".venv/go", "")
+        project.commit({name: test})
+        until(lambda: keyless.view.last_commit)
+        keyless.settle()
+        (project.root / ".venv/go").unlink()
+        return lambda: project.write(".venv/go", "")
+
+    return add
+
+
+def receipts(council):
+    return [file.read_text() for file in sorted(council.repo.receipts.glob("*.md"), key=lambda f: f.stat().st_ctime)]  # fmt: skip
+
+
+def status(council):
+    return results.latest(council.view).verification.status
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "line"),
+    [
+        ("calc.py", HARMLESS, "✓ 1 test passes. 1 file changed; no findings."),
+        ("billing.py", CALC, "\N{EN DASH} No test runs billing.py; 1 test passes elsewhere. 1 file changed."),
+        ("README.md", "Words.", "Tests not run (only prose changed). 1 file changed."),
+    ],
+)  # fmt: skip
+def test_the_line_comes_first_for_the_user_and_in_the_receipt(keyless, path, content, line):
+    agent = keyless.agent()
+    assert agent.write(path, content) + agent.stop() == ""
+    assert agent.notices[0].startswith(f"CodeCouncil: {line} Receipt: ")
+    assert receipts(keyless)[0].startswith(f"# Receipt\n\n**{line.partition('. 1 file')[0]}**")
+
+
+def test_a_missing_dependency_is_said_and_tried_again_once_it_is_installed(keyless, project):
+    project.commit({"calc.py": "import cleo\n" + CALC})
+    keyless.settle()
+    agent = keyless.agent()
+    assert agent.write("calc.py", "import cleo\n" + BUGGY) + agent.stop() == ""
+    assert "? NOT TESTED: no module named cleo in .venv/bin/python. Install" in agent.notices[0]
+    assert "no findings" not in agent.notices[0] + receipts(keyless)[0]
+    agent.run("cd .venv/lib/python*/site-packages && touch cleo.py")
+    assert "test_add passed before" in agent.stop()
+
+
+@pytest.mark.parametrize(("words", "told"), [("Done.", [True, False]), ("test_sub fails.", [False, False])])  # fmt: skip
+def test_a_new_test_that_fails_is_told_once_unless_the_agent_said_so(keyless, words, told):
+    agent = keyless.agent()
+    agent.write("test_calc.py", TESTS + "\n    def test_sub(self):\n        self.assertEqual(add(1, -1), 2)\n")  # fmt: skip
+    assert [bool(agent.stop(words)) for _ in told] == told
+    assert agent.notices[0].startswith("CodeCouncil: ✗ 1 test fails: test_sub.")
+
+
+@pytest.mark.parametrize("ending", ["fixed", "dismissed"])
+def test_a_rebutted_regression_stays_until_it_is_fixed_or_dismissed(keyless, command, ending):
+    agent = keyless.agent()
+    assert agent.write("calc.py", BUGGY) + agent.stop()
+    assert agent.stop("COUNCIL-REBUTTAL: intended") == ""
+    later = keyless.agent("Something else.")
+    assert later.write("app.py", "X = 1\n") + later.stop() == ""
+    assert later.notices[0].startswith(FAILS)
+    assert "Needs you: 1 proven finding that the agent rebutted." in later.notices[0]
+    assert receipts(keyless)[-1].split("## ")[1].startswith("Proven, but rebutted")
+    [item] = attention.needs_user(keyless.view)
+    if ending == "fixed":
+        later.prompt("Put it right.")
+        assert later.write("calc.py", HARMLESS) + later.stop() == ""
+    else:
+        assert command("dismiss", item.id).exit_code == 0
+    until(lambda: not attention.needs_user(keyless.view) and status(keyless) != "failed")
+
+
+def test_an_earlier_turns_receipt_keeps_its_failure(keyless):
+    agent = keyless.agent("First.")
+    assert agent.write("calc.py", BUGGY) + agent.stop()
+    assert agent.stop("COUNCIL-REBUTTAL: intended") == ""
+    agent.prompt("Second.")
+    assert agent.write("calc.py", HARMLESS) + agent.stop() == ""
+    keyless.settle()
+    by_request = {"First." in text: text.split("\n")[2] for text in receipts(keyless)}
+    assert by_request == {True: "**✗ 1 test fails: test_add**", False: "**✓ 1 test passes**"}
+
+
+def test_a_test_that_was_changed_to_pass_needs_the_user(keyless):
+    agent = keyless.agent()
+    agent.write("calc.py", BUGGY)
+    assert agent.write("test_calc.py", TESTS.replace("3)", "-1)")) + agent.stop() == ""
+    agent.prompt("Next.")
+    assert agent.write("calc.py", BUGGY + "X = 1\n") + agent.stop() == ""
+    assert all("Needs you: 1 test changed to pass." in notice for notice in agent.notices)
+    agent.run("git checkout .")
+    until(lambda: not attention.needs_user(keyless.view))
+
+
+def test_a_file_that_nobody_could_read_needs_the_user_until_it_is_read(keyless):
+    agent = keyless.agent()
+    assert agent.write("big.py", "X = 1\n" * 400_000) + agent.stop() == ""
+    assert "Needs you: 1 file that nobody read." in agent.notices[0]
+    agent.write("big.py", "X = 1\n")
+    until(lambda: not attention.needs_user(keyless.view))
+
+
+def test_a_result_that_misses_the_gate_is_incomplete_at_once_and_updated(configure, keyless, hold):
+    release = hold("test_a_calc.py", HELD + "\nimport calc  # add\n")
+    configure(gate_seconds=2)
+    agent = keyless.agent("First.")
+    assert agent.write("calc.py", BUGGY) + agent.stop() == ""
+    assert agent.notices[0].startswith("CodeCouncil: ? NOT TESTED YET: the tests are still running")
+    until(lambda: "NOT TESTED YET" in "".join(receipts(keyless)))
+    agent.prompt("Second.")
+    release()
+    until(lambda: "✗ 1 test fails" in receipts(keyless)[0])
+    assert "First." in receipts(keyless)[0]
+    assert "test_add passed before" in agent.run("ls")
+    assert len(receipts(keyless)) == 1
+
+
+def test_a_late_failure_wakes_an_idle_agent(keyless, hold):
+    release = hold("test_a_calc.py", HELD + "\nimport calc  # add\n")
+    agent = keyless.agent(origin="cli")
+    assert agent.write("calc.py", BUGGY) + agent.stop() == ""
+    assert "NOT TESTED YET" in agent.notices[0]
+    release()
+    assert "test_add passed before" in agent.fire("Stop", background=True)
+
+
+def test_a_late_pass_is_shown_with_the_next_prompt(keyless, hold):
+    release = hold("test_held.py")
+    agent = keyless.agent(origin="cli")
+    assert agent.write("calc.py", HARMLESS) + agent.stop() + agent.stop() == ""
+    release()
+    until(lambda: "✓" in "".join(receipts(keyless)))
+    agent.prompt("Next.")
+    assert agent.notices[-1].startswith("CodeCouncil: ✓ 2 tests pass.")
+    finished = [r for r in keyless.records("reviews", Closed) if not r.review.tests.running]
+    assert len(finished) == 1
+
+
+def test_a_failure_does_not_wait_for_the_rest_of_the_suite(keyless, hold, monkeypatch):
+    monkeypatch.setattr(suite_run, "_GATHER_SECONDS", 0)
+    release = hold("test_held.py")
+    agent = keyless.agent()
+    assert "test_add passed before" in agent.write("calc.py", BUGGY) + agent.stop()
+    assert results.latest(keyless.view).verification.running
+    release()
+    assert agent.write("calc.py", HARMLESS) + agent.stop() == ""
+    assert agent.notices[-1].startswith("CodeCouncil: ✓ 2 tests pass.")
+
+
+def test_a_run_that_a_restart_cuts_short_is_made_again(keyless, hold):
+    release = hold("test_held.py")
+    agent = keyless.agent(origin="cli")
+    agent.write("calc.py", HARMLESS)
+    agent.stop()
+    until(lambda: receipts(keyless))
+    keyless.stop("critic")
+    release()
+    keyless.start("critic")
+    until(lambda: "✓ 2 tests pass" in receipts(keyless)[0])
+
+
+def test_a_second_stop_tests_what_someone_else_has_changed_since(keyless, project):
+    agent = keyless.agent()
+    assert agent.write("calc.py", HARMLESS) + agent.stop() == ""
+    agent.write("NOTES.md", "Words.")
+    agent.write("scratch.py", "X = 1\n")
+    assert agent.run("rm scratch.py") + agent.stop() == ""
+    assert [r.part for r in keyless.records("reviews", Closed)].count("tests") == 1
+    assert status(keyless) == "passed"
+    project.write("test_calc.py", "import cleo\n" + TESTS)
+    until(lambda: keyless.changes("test_calc.py"))
+    assert agent.stop() == ""
+    assert status(keyless) == "incomplete"
+
+
+def test_the_receipt_is_updated_when_the_provider_recovers(council, reviewer):
+    reviewer.script = lambda _: failure(401)
+    agent = council.agent()
+    agent.write("calc.py", CALC + "X = 1  # BUG\n")
+    agent.stop()
+    assert "1 not reviewed" in receipts(council)[0]
+    reviewer.script = flag_bugs
+    until(lambda: "1 finding (1 open)" in receipts(council)[0], 60)
+    assert "not reviewed" not in receipts(council)[0]
+
+
+def test_a_restart_keeps_the_turns_apart(keyless):
+    agent = keyless.agent()
+    assert agent.write("calc.py", BUGGY) + agent.stop()
+    assert agent.write("calc.py", HARMLESS) + agent.write("app.py", "X = 1\n") + agent.stop() == ""
+    agent.prompt("Second.")
+    assert agent.write("calc.py", CALC) + agent.stop() == ""
+    keyless.stop()
+    shutil.rmtree(keyless.repo.cursors)
+    headline = results.latest(keyless.view).headline
+    assert headline == "✓ 1 test passes. 1 file changed; no findings."
+    assert headline in agent.notices[-1]
