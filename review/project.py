@@ -90,10 +90,12 @@ class Project:
         return str(next(found, ""))
 
     def test_folder(self, path: str, manifests: Collection[str], suffixes: tuple[str, ...]) -> str:
-        """Where most tests of a file's package are; beside the file if it has none."""
+        """Return where most tests of a file's package are, or its own folder if there are none."""
         package = self.package_of(path, manifests)
+        # A package's test folder may have a manifest of its own. Any other starts a new package.
+        own = {package, os.path.join(package, "tests"), os.path.join(package, "test")}
         tests = [p for p in sorted(self.paths) if is_test(p) and p.endswith(suffixes)]
-        folders = Counter(os.path.dirname(test) for test in tests if test.startswith(package))
+        folders = Counter(os.path.dirname(p) for p in tests if self.package_of(p, manifests) in own)
         return folders.most_common(1)[0][0] if folders else os.path.dirname(path)
 
     def matching(self, pattern: str, *pathspecs: str) -> list[str]:
