@@ -12,6 +12,7 @@ from review import analysers
 from review.subject import Patch, Subject
 from shared import git
 from shared.errors import CouncilError
+from shared.findings import Fact
 from shared.snapshots import capture
 from tests.rig import credentials
 from tests.rig.waiting import until
@@ -95,6 +96,8 @@ def test_a_failure_is_a_warning_and_the_others_go_on(analyse, stand_in, script, 
     found = analyse("ruff shellcheck", {**SCRIPT, "a.py": FAULT})
     assert found.facts == ["ruff: 1 file, 1 finding", f"shellcheck checked nothing, as {cause}."]
     assert len(found.warnings) == 1
+    facts = [(item.source, item.failed) for item in found.items if isinstance(item, Fact)]
+    assert facts == [("ruff", False), ("shellcheck", True)]
 
 
 def test_a_crash_that_leaves_no_report_is_not_an_empty_report(analyse, stand_in):
