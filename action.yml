@@ -19,10 +19,10 @@ inputs:
     description: Ask for a fix with each finding.
     default: "false"
   prove:
-    description: Run proofs and the affected tests in the sandbox.
+    description: Run the tests and proofs in the sandbox.
     default: "true"
   exit-on-issues:
-    description: Fail the job on a high finding.
+    description: Fail the job on a high finding, or if tests have no result.
     default: "false"
   name:
     description: The check's name. Each name keeps a review of its own.
@@ -35,8 +35,14 @@ inputs:
     default: ${{ github.token }}
 
 outputs:
+  verification:
+    description: failed, incomplete, untested, passed or skipped.
+    value: ${{ steps.review.outputs.verification }}
+  verification-line:
+    description: The same for people. It may quote test names and errors, so keep it out of shell lines.
+    value: ${{ steps.review.outputs.verification_line }}
   verdict:
-    description: approve, revise or reject. Empty if too little was read to approve.
+    description: approve, revise or reject. Empty if too little was read or tested to approve.
     value: ${{ steps.review.outputs.verdict }}
   findings:
     description: How many findings are open.

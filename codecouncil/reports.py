@@ -53,12 +53,7 @@ def source(finding: Finding) -> str:
 
 
 def votes(finding: Finding) -> str:
-    """The models are named only where they differ."""
-    alike = len({seat.rpartition(" ")[2] for seat in finding.votes}) == 1
-    return ", ".join(
-        f"{seat.rpartition(' ')[0] if alike else seat}: {'yes' if vote else 'no'}"
-        for seat, vote in finding.votes.items()
-    )
+    return ", ".join(f"{seat}: {'yes' if vote else 'no'}" for seat, vote in finding.votes.items())
 
 
 def card(finding: Finding, lines: Sequence[str], *, whole: bool = False) -> RenderableType:

@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
-from review import context, hiding, merging
+from msgspec.structs import replace
+
+from review import context, hiding, merging, progress
 from review.limits import Limits, until
 from review.modes import Mode
 from review.seats import Seat
@@ -16,15 +18,24 @@ from review.trials.lab import Lab
 from shared.findings import Fact, Finding, Outcome, Review, SuiteReport, Trouble
 from shared.gateway import Meter
 from shared.skips import is_prose
+from shared.text import listed
 from shared.verification import verify
 
 NO_CODE = "no code changed"
 
 
 async def review(
-    subject: Subject, mode: Mode, panel: Sequence[Seat], limits: Limits | None = None
+    subject: Subject,
+    mode: Mode,
+    panel: Sequence[Seat],
+    limits: Limits | None = None,
+    *,
+    unreadable: Mapping[str, str] = {},
 ) -> Review:
-    """With an empty panel no model takes part."""
+    """Review a subject. With an empty panel no model takes part.
+
+    `unreadable` gives the reason for each file that had to be read and cannot be.
+    """
     limits = limits or Limits()
     meter = Meter(limits.tokens)
     skipped = {patch.path: patch.skipped for patch in subject.patches if patch.skipped}
@@ -50,35 +61,45 @@ async def review(
     early = limits.so_far is not None
     lab = Lab(stage, limits.seconds, gateway, meter, early, limits.seconds_setting)
     reports: list[SuiteReport] = []
+    limits.progress(progress.STEP)
+    following = asyncio.create_task(progress.follow_tests(stage, limits.progress))
     try:
-        limits.progress("tests and proofs")
         trying = _try(lab, mode, limits, findings, facts, reports)
         await until(asyncio.create_task(trying), limits.hurry)
     finally:
+        following.cancel()
         stage.close()
 
     binding, opinions = sitting.binding, sitting.opinions
-    decided = [merging.backed(f, panel, majority=mode.majority) for f in findings.values()]
-    trouble = next((hearing.trouble for hearing in binding if hearing.trouble), None)
-    left = {path for hearing in binding for path in hearing.unread} | skipped.keys()
+    backed = [merging.backed(f, panel, majority=mode.majority) for f in findings.values()]
+    decided = [
+        replace(finding, state="dismissed") if finding.id in subject.dismissed else finding
+        for finding in merging.with_models(backed, panel)
+    ]
+    trouble = next((h.trouble for h in binding if h.trouble), _trouble_of(unreadable))
+    left = {*skipped, *unreadable, *(path for hearing in binding for path in hearing.unread)}
+    read = tuple(patch.path for patch in subject.patches if patch.path not in left)
     earlier = {finding.id for finding in subject.earlier}
     answers = [answer for hearing in binding for answer in hearing.answers]
     tests = reports[-1] if reports else None
     outcome = outcome_of(decided, trouble, tests)
     verdict = mode.decide(decided, opinions) if mode.decide else ""
+    checked_anything = bool(read) or NO_CODE in skipped.values()
+    if verdict == "approve" and (outcome == "incomplete" or not checked_anything):
+        verdict = ""
     return Review(
         outcome=outcome,
         model=", ".join(dict.fromkeys(seat.gateway.endpoint.model for seat in panel)),
         summary=sitting.summary,
         findings=tuple(decided),
         resolved=tuple(name for answer in answers for name in answer.mended() if name in earlier),
-        read=tuple(patch.path for patch in subject.patches if patch.path not in left),
+        read=read,
         skipped=skipped,
         facts=tuple(facts),
         trouble=trouble,
         usage=meter.usage,
         prompts=tuple(meter.prompts),
-        verdict="" if verdict == "approve" and outcome == "incomplete" else verdict,
+        verdict=verdict,
         opinions=tuple(opinions) if mode.decide else (),
         lessons=tuple(dict.fromkeys(lesson for answer in answers for lesson in answer.learned())),
         tests=tests,
@@ -92,6 +113,13 @@ def outcome_of(
     if trouble or (tests and verify(tests, findings).status == "incomplete"):
         return "incomplete"
     return "findings" if any(finding.state == "open" for finding in findings) else "clean"
+
+
+def _trouble_of(unreadable: Mapping[str, str]) -> Trouble | None:
+    if not unreadable:
+        return None
+    files = [f"{path} ({reason})" for path, reason in unreadable.items()]
+    return Trouble(f"Some code was not read: {listed(files)}.", content=True)
 
 
 def _changed(subject: Subject, skipped: Container[str]) -> list[Patch]:

@@ -27,13 +27,25 @@ def backed(finding: Finding, panel: Sequence[Seat], *, majority: bool) -> Findin
     """Withheld, if too few stand behind it and nothing proves it."""
     if finding.state != "open" or not finding.votes or finding.certain:
         return finding
-    if not any(finding.votes.get(seat.title) for seat in panel if not seat.prober):
+    if not any(finding.votes.get(seat.name) for seat in panel if not seat.prober):
         return replace(finding, state="withheld", withheld="only the prober saw it, with no proof")
     if majority and 2 * sum(finding.votes.values()) <= len(finding.votes):
         return replace(
             finding, state="withheld", withheld="most seats did not see it, and it has no proof"
         )
     return finding
+
+
+def with_models(findings: Sequence[Finding], panel: Sequence[Seat]) -> list[Finding]:
+    """Add each seat's model to its name in the votes, if the seats' models differ."""
+    voters = [seat for seat in panel if not seat.chair]
+    if len({seat.gateway.endpoint.model for seat in voters}) < 2:
+        return list(findings)
+    titles = {seat.name: seat.title for seat in panel}
+    return [
+        replace(finding, votes={titles[name]: vote for name, vote in finding.votes.items()})
+        for finding in findings
+    ]
 
 
 def _outranks(report: Finding, rival: Finding, seat: Seat) -> bool:
@@ -52,7 +64,7 @@ def _votes(report: Finding, heard: Sequence[Hearing]) -> dict[str, bool]:
     for hearing in heard if len(heard) > 1 else ():
         agrees = any(_same(finding, report) for finding in hearing.findings)
         if agrees or report.file not in hearing.unread:
-            votes[hearing.seat.title] = agrees
+            votes[hearing.seat.name] = agrees
     return votes
 
 

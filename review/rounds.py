@@ -47,10 +47,8 @@ def by_finding(patches: Sequence[Patch], findings: Sequence[Finding], room: int)
 
 
 def _described(finding: Finding, lines: Sequence[str]) -> str:
-    index, seats = (
-        finding.line - 1,
-        [seat.rpartition(" ")[0] for seat, yes in finding.votes.items() if yes],
-    )
+    index = finding.line - 1
+    seats = [seat for seat, yes in finding.votes.items() if yes]
     block, reach = enclosing(lines, index), _LONGEST_EXCERPT // 2
     start = max(min(block.start, index - _AROUND), index - reach, 0)
     stop = min(max(block.stop, index + _AROUND), index + reach, len(lines))

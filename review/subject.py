@@ -93,6 +93,8 @@ class Subject:
     """What the user asks the seats."""
     history: tuple[str, ...] = ()
     """Earlier turns of a conversation, or other councils' debates."""
+    dismissed: frozenset[str] = frozenset()
+    """The ids of the findings that the user has dismissed. They count for no decision."""
 
     @property
     def work(self) -> str:

@@ -20,7 +20,7 @@ _AS_IN_REVIEW = ("mode", "lens", "pack", "level", "models", "suggestions", "prov
     context_settings={"auto_envvar_prefix": "INPUT"},
 )
 @click.option("--name", default="CodeCouncil", help="Of the check. Each name has its own review.")
-@flag("--exit-on-issues", help="Exit 1 on a high finding.")
+@flag("--exit-on-issues", help="Exit 1 on a high finding, and 3 if tests have no result.")
 def pull_request(**given: Any) -> None:
     """In a GitHub workflow, review its pull request."""
     from codecouncil.demand.reviewing import Request
@@ -36,4 +36,6 @@ def pull_request(**given: Any) -> None:
         sys.exit(USAGE)
     if result.fails and given["exit_on_issues"]:
         sys.exit(1)
-    sys.exit(COULD_NOT_REVIEW if result.review.outcome == "incomplete" else 0)
+    # Tests without a result leave the check neutral, so they fail only a job that is a gate.
+    untested = result.verification.status == "incomplete" and given["exit_on_issues"]
+    sys.exit(COULD_NOT_REVIEW if result.review.trouble or untested else 0)

@@ -14,6 +14,8 @@ from shared.meanings import Level, ModeName
 if TYPE_CHECKING:
     from codecouncil.demand.result import Result
 
+_COULD_NOT_REVIEW = "CodeCouncil could not review this, so the commit goes ahead."
+
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]... [-]")
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 @flag("--quick", help="No model, no tests, and only the quick analysers.")
 @click.option("--lens", type=click.Choice(list(options.LENSES)), help="Seat this panel.")
 @click.option("--level", type=click.Choice(get_args(Level)), help="How much to report.")
-@click.option("--prove/--no-prove", default=None, help="Run proofs and the affected tests.")
+@click.option("--prove/--no-prove", default=None, help="Run the tests and proofs.")
 @click.option("--pack", metavar="NAME", help="Have these members debate it, or sit in --mode.")
 @flag("--enhance", help="Group and rank the findings, with one more call.")
 @options.context
@@ -36,7 +38,7 @@ if TYPE_CHECKING:
 @click.option("--config", metavar="FILE", help="Review preferences, over .codecouncil.toml.")
 @options.display("markdown", "json", "sarif")
 @click.option("--issue", metavar="new|N", help="Also write the report to this GitHub issue.")
-@flag("--exit-on-issues", help="Exit 1 on a high finding.")
+@flag("--exit-on-issues", help="Exit 1 on a failing test or another high finding.")
 @flag("--ci", help="--plain and --exit-on-issues.")
 @flag("--hook", help="As a git hook: exit 4 on a high finding, and 0 whatever else happens.")
 def review(**given: Any) -> None:
@@ -74,13 +76,18 @@ def lens(name: str) -> click.Command:
 def _run(given: dict[str, Any]) -> "Result":
     import asyncio
 
-    from codecouncil.demand import reviewing
+    from codecouncil.demand import heartbeat, reviewing
     from codecouncil.demand.sources import Extras
     from shared import output
+    from shared.text import one_line
 
     parts = {"target": options.target_of(given), "extras": options.pick(Extras, given)}
     request = options.pick(reviewing.Request, given, **parts)
-    with output.progress(bare=options.is_bare(given), verbose=given["verbose"]) as progress:
+    bare = options.is_bare(given)
+    if not given["verbose"] and (bare or not sys.stderr.isatty()):
+        log = heartbeat.occasionally(lambda step: click.echo(one_line(f"... {step}"), err=True))
+        return asyncio.run(reviewing.run(request, Path.cwd(), log))
+    with output.progress(bare=bare, verbose=given["verbose"]) as progress:
         return asyncio.run(reviewing.run(request, Path.cwd(), progress))
 
 
@@ -106,28 +113,38 @@ def _as_hook(given: dict[str, Any]) -> int:
     from shared.redaction import redact
     from shared.text import one_line
 
-    result = None
     try:
         git.follow_hook(git.find_root(Path.cwd()))
         result = _run(given)
-        cause = result.review.trouble.cause if result.review.trouble else ""
     except Exception as error:  # noqa: BLE001
         cause = redact(str(error)) or type(error).__name__
+        with output.even_if_unread():
+            click.echo(one_line(f"{_COULD_NOT_REVIEW} {cause}"), err=True)
+        return 0
     with output.even_if_unread():
-        if result and result.findings:
+        if result.findings or result.needs_user or result.failed_checks:
             _print(result, given)
-        if last := _last_word(result, cause):
-            click.echo(one_line(last), err=True)
-    return STOP_THE_COMMIT if result and result.fails else 0
+        else:
+            click.echo(one_line(f"CodeCouncil: {_in_one_line(result)}"), err=True)
+        if fate := _fate_of_commit(result):
+            click.echo(one_line(fate), err=True)
+    return STOP_THE_COMMIT if result.fails else 0
 
 
-def _last_word(result: "Result | None", cause: str) -> str:
-    if result and result.fails:
-        return "CodeCouncil stopped the commit: mend it, dismiss it, or use --no-verify."
-    if cause or not result:
-        return f"CodeCouncil could not review this, so the commit goes ahead. {cause}"
-    if result.findings:
-        return ""
+def _in_one_line(result: "Result") -> str:
     if not result.subject.patches:
-        return "CodeCouncil: nothing of your own is staged."
-    return f"CodeCouncil: no findings in {result.title} ({result.how})."
+        return "nothing of your own is staged."
+    # The pre-commit hook speaks of the tests. "Tests not run" would seem to contradict it.
+    if result.of_message and result.review.verdict:
+        return f"no findings in {result.title} ({result.how})."
+    return result.conclusion
+
+
+def _fate_of_commit(result: "Result") -> str:
+    if result.fails:
+        return "CodeCouncil stopped the commit: mend it, dismiss it, or use --no-verify."
+    if result.review.trouble:
+        return f"{_COULD_NOT_REVIEW} {result.review.trouble.cause}"
+    if result.verification.status == "incomplete":
+        return "CodeCouncil could not test this, so the commit goes ahead untested."
+    return ""

@@ -5,8 +5,11 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from codecouncil.council.members import Member
-from shared.findings import Opinion, Review, Usage
+from shared.findings import Opinion, Review, SuiteReport, Usage
 from shared.text import listed
+from shared.verification import Verification, verify
+
+NOT_TESTED = verify(SuiteReport(skipped="a debate runs none, but `codecouncil review` does"), ())
 
 
 class Session(Struct, frozen=True):
@@ -15,6 +18,8 @@ class Session(Struct, frozen=True):
 
 
 class Minutes(Struct, frozen=True, kw_only=True):
+    verification: Verification | None = None
+    """Only a debate of a change has one, as its verdicts could be taken for a tested result."""
     outcome: str = "answered"
     """Or `vague`, `off-topic` or `incomplete`."""
     question: str

@@ -66,6 +66,7 @@ def record(folder: Folder, answer: str, asked: Sequence[str] = (), question: str
     if problems:
         raise _refuse(problems)
     return Minutes(
+        verification=minutes.NOT_TESTED if debate.target else None,
         question=sentence(question or debate.question),
         target=sentence(debate.target),
         sessions=tuple(sessions),

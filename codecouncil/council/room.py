@@ -79,6 +79,7 @@ async def hold(matter: Matter, sitting: Councils, progress: Callable[[str], None
         reviews.append(await matter.put(debates.SUMMIT, panel, progress, subject))
         sessions.append(Session(SUMMIT, reviews[-1].opinions))
     return Minutes(
+        verification=minutes.NOT_TESTED if matter.title else None,
         outcome="incomplete" if any(review.trouble for review in reviews) else "answered",
         question=matter.subject.question,
         target=matter.title,

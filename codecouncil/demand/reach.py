@@ -5,47 +5,40 @@ from dataclasses import replace
 from functools import wraps
 
 from review.checks import CHECKS, FILE_CHECKS, FINAL_CHECKS
-from review.engine import NO_CODE
 from review.modes import Mode
 from review.sources import Note, Source
 from review.subject import NOWHERE, Subject
 from shared import skips
-from shared.findings import Fact, Finding, Review
+from shared.findings import Fact, Finding
 from shared.text import listed
 
 
 def fitted(mode: Mode, subject: Subject) -> Mode:
-    """Tests and proofs need the whole project, and most checks need whole files."""
+    """Leave out the checks that need a project or a whole file, where there is none."""
     if subject.root == NOWHERE:
-        return replace(mode, checks=(*CHECKS, *FILE_CHECKS), trials=())
+        return replace(mode, checks=(*CHECKS, *FILE_CHECKS))
     if any(patch.partial for patch in subject.patches):
-        return replace(mode, checks=(*CHECKS, *map(_on_whole_files, FINAL_CHECKS)), trials=())
+        return replace(mode, checks=(*CHECKS, *map(_on_whole_files, FINAL_CHECKS)))
     return mode
 
 
 def notice(subject: Subject) -> str:
     if names := [patch.path for patch in subject.patches if patch.partial]:
-        return f"No tests or proofs ran, as the diff does not fit the files here: {listed(names)}."
-    return "No tests or proofs ran, as this is in no repository." * (subject.root == NOWHERE)
+        return f"No proofs ran, as the diff does not fit the files here: {listed(names)}."
+    if subject.root == NOWHERE:
+        return "No proofs ran, and only the checks of single files, as this is in no repository."
+    return ""
 
 
-def missed(subject: Subject, review: Review, *, named: bool) -> list[str]:
-    """The code that nothing read. A file that was `named` counts, whatever it is."""
-    reasons = {
-        path: reason
-        for path, reason in review.skipped.items()
-        if (named and reason != NO_CODE) or skips.is_unread_code(path, reason)
-    }
-    if not review.model:
-        pieces = filter(skips.is_source, _fragments(subject))
-        reasons |= dict.fromkeys(pieces, "only a model can read a piece of a file")
-    done = {*review.read, *review.skipped}
-    left = [patch.path for patch in subject.patches if patch.path not in done]
-    return [*(f"{path} ({reason})" for path, reason in reasons.items()), *left]
-
-
-def _fragments(subject: Subject) -> list[str]:
-    return [patch.path for patch in subject.patches if patch.partial and patch.hunks]
+def unreadable(subject: Subject, *, named: bool, has_model: bool) -> dict[str, str]:
+    """Return the code that nothing can read, with the reasons. A `named` file always counts."""
+    reasons = {}
+    for patch in subject.patches:
+        if patch.skipped and (named or skips.is_unread_code(patch.path, patch.skipped)):
+            reasons[patch.path] = patch.skipped
+        elif patch.partial and patch.hunks and skips.is_source(patch.path) and not has_model:
+            reasons[patch.path] = "only a model can read a piece of a file"
+    return reasons
 
 
 def _on_whole_files(source: Source) -> Source:

@@ -1,26 +1,25 @@
 """One review on demand. The command line, the MCP server and the Action all come through here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from msgspec.structs import replace as amend
 
-from codecouncil.demand import latest, reach, setting
+from codecouncil.demand import latest, reach, setting, testing
 from codecouncil.demand.result import Result
 from codecouncil.demand.setting import Setting
 from codecouncil.demand.sources import Extras
 from codecouncil.demand.targets import Target
 from review import analysers, debates, hiding, modes, panels
-from review.engine import NO_CODE, outcome_of, review
+from review.engine import review
 from review.limits import Limits
 from review.modes import Mode
 from review.sandbox import choice
 from review.seats import Persona
+from review.trials.lab import Lab, Trial
 from shared.errors import CouncilError
-from shared.findings import Fact, Finding, Review, Severity, Trouble
-from shared.follower import Follower
-from shared.text import listed
+from shared.findings import Fact, Finding, Severity, SuiteReport
 
 _DEBATE = "debate"
 _MODES = modes.ON_DEMAND | {_DEBATE: debates.DEBATED_REVIEW}
@@ -48,6 +47,13 @@ class Request:
     description: str = ""
     trusted: str = ""
     """The commit whose settings count, when those under review must not."""
+
+    @property
+    def no_tests_flag(self) -> str:
+        """The option that turns tests and proofs off, if one was given."""
+        if self.quick and not self.prove:
+            return "--quick"
+        return "--no-prove" if self.prove is False else ""
 
     def check(self) -> None:
         self.target.check()
@@ -90,45 +96,75 @@ async def run(
     tools = _tools(request, here)
     title, subject = here.subject(request.target)
     requests = (*subject.requests, *filter(None, [request.description]))
-    subject = replace(subject, requests=requests, trusted=request.trusted)
+    subject = replace(
+        subject, requests=requests, trusted=request.trusted, dismissed=here.dismissed()
+    )
 
     mode = reach.fitted(mode, subject)
-    proves = not request.quick if request.prove is None else request.prove
-    mode = replace(
-        mode,
-        rounds=(*mode.rounds, *[modes.ENHANCE] * request.enhance),
-        trials=mode.trials if proves and subject.patches else (),
-    )
-    confined = mode.trials or any(t.confined and any(map(t.reads, subject.patches)) for t in tools)
+    if request.enhance:
+        mode = replace(mode, rounds=(*mode.rounds, modes.ENHANCE))
+    not_run = testing.without_a_run(subject, request.target, here.cwd, request.no_tests_flag)
+    if not_run:
+        mode = replace(mode, trials=(_reporting(not_run),))
+    confined = not not_run or any(t.confined and any(map(t.reads, subject.patches)) for t in tools)
     sandbox = await choice.find(chosen.sandbox) if confined else choice.Sandbox()
+    unreadable = {}
     if not of_message:
         checks = (*mode.checks, analysers.source(tools, sandbox))
         mode = replace(mode, checks=checks, context=(*mode.context, *request.extras.sources(here)))
-    floor = _FLOORS[chosen.level] if chosen.level else chosen.min_severity
-    limits = Limits(floor, chosen.daily_tokens, sandbox, chosen.test_seconds, progress=progress)
-    result = await review(subject, mode, panel if subject.patches else (), limits)
+        unreadable = reach.unreadable(
+            subject, named=bool(request.target.file), has_model=bool(panel)
+        )
+    limits = _limits(request, here, sandbox, progress)
+    seats = panel if subject.patches else ()
+    result = await review(subject, mode, seats, limits, unreadable=unreadable)
 
+    # The report and the memory read this copy of the subject, and not the engine's.
     subject, _ = hiding.hide(subject, result.findings)
-    notices = [
-        _NO_MODEL * (not panel and not request.quick),
-        reach.notice(subject),
-        sandbox.problem * bool(mode.trials),
-        *(disclaimers if panel else ()),
-    ]
-    warnings = [Fact("warnings", notice) for notice in notices if notice and subject.patches]
-    result = amend(result, facts=(*warnings, *result.facts))
-    unread = [] if of_message else reach.missed(subject, result, named=bool(request.target.file))
-    result = _settled(result, mode, here, unread)
+    notices = [reach.notice(subject)]
+    if panel:
+        notices += disclaimers
+    elif not request.quick:
+        notices.insert(0, _NO_MODEL)
+    if not not_run and not (result.tests and result.tests.reason):
+        notices.append(sandbox.problem)
+    facts = [Fact("warnings", notice) for notice in notices if notice and subject.patches]
+    facts += result.facts
     if here.repo and not of_message:
-        troubles = [
-            *request.extras.remember(here, subject, result),
-            *latest.save(here.repo, result),
-        ]
-        result = amend(result, facts=(*result.facts, *troubles))
-    seated = f", {request.lens} lens" * bool(request.lens) + f", {request.pack} pack" * bool(
-        request.pack
+        facts += request.extras.remember(here, subject, result)
+        facts += latest.save(here.repo, result)
+    how = _how(request, name) if panel else "checks only"
+    return Result(title, how, subject, amend(result, facts=tuple(facts)), unreadable, of_message)
+
+
+def _reporting(report: SuiteReport) -> Trial:
+    """Return a trial that runs nothing and gives this report."""
+
+    async def trial(_lab: Lab, _findings: Sequence[Finding]) -> AsyncIterator[SuiteReport]:
+        yield report
+
+    return trial
+
+
+def _limits(
+    request: Request, here: Setting, sandbox: choice.Sandbox, progress: Callable[[str], None]
+) -> Limits:
+    chosen = here.config.settings
+    seconds_setting, seconds = testing.time_limit(here.config, hook=request.target.hook)
+    return Limits(
+        floor=_FLOORS[chosen.level] if chosen.level else chosen.min_severity,
+        tokens=chosen.daily_tokens,
+        sandbox=sandbox,
+        seconds=seconds,
+        seconds_setting=seconds_setting,
+        progress=progress,
     )
-    return Result(title, name + seated if panel else "checks only", subject, result)
+
+
+def _how(request: Request, mode_name: str) -> str:
+    if request.lens:
+        return f"{mode_name}, {request.lens} lens"
+    return f"{mode_name}, {request.pack} pack" if request.pack else mode_name
 
 
 def _personas(request: Request, here: Setting, mode: Mode) -> tuple[list[Persona], Sequence[str]]:
@@ -149,27 +185,3 @@ def _tools(request: Request, here: Setting) -> tuple[analysers.Analyser, ...]:
     return analysers.choose(
         [*enabled, *request.enable_tools], [*disabled, *request.disable_tools], quick=request.quick
     )
-
-
-def _settled(result: Review, mode: Mode, here: Setting, unread: Sequence[str]) -> Review:
-    """Code that went unread makes a review incomplete, and an incomplete one approves nothing."""
-    cause = f"Some code was not read: {listed(unread)}."
-    trouble = result.trouble or (Trouble(cause, content=True) if unread else None)
-    findings = silenced(result.findings, here)
-    verdict = mode.decide(findings, result.opinions) if mode.decide else ""
-    looked = result.read or NO_CODE in result.skipped.values()
-    outcome = outcome_of(findings, trouble, result.tests)
-    return amend(
-        result,
-        outcome=outcome,
-        trouble=trouble,
-        findings=findings,
-        verdict="" if verdict == "approve" and (outcome == "incomplete" or not looked) else verdict,
-    )
-
-
-def silenced(findings: Sequence[Finding], here: Setting) -> tuple[Finding, ...]:
-    """What the user has dismissed stays quiet. An agent's rebuttal does not bind this review."""
-    known = here.repo and findings and here.repo.state.is_dir()
-    dismissed = Follower(here.repo).catch_up().dismissed if here.repo and known else set()
-    return tuple(amend(f, state="dismissed") if f.id in dismissed else f for f in findings)

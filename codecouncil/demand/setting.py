@@ -12,6 +12,7 @@ from review.seats import Persona, Seat
 from review.subject import NOWHERE, Subject
 from shared import git, providers, settings, skips
 from shared.errors import CouncilError
+from shared.follower import Follower
 from shared.gateway import Gateway
 from shared.overrides import Overrides
 from shared.paths import Repo
@@ -46,6 +47,12 @@ class Setting:
         facts = knowledge.read(self.repo) if self.repo else ()
         rules = heuristics.read(self.repo)
         return replace(subject, heuristics=rules, knowledge=facts, skipper=self.skip_reason)
+
+    def dismissed(self) -> frozenset[str]:
+        """Return the ids that the user has dismissed. An agent's rebuttal binds no review here."""
+        if self.repo is None or not self.repo.state.is_dir():
+            return frozenset()
+        return frozenset(Follower(self.repo).catch_up().dismissed)
 
     def skip_reason(self, path: str) -> str:
         return skips.by_settings(path, self.config.settings.ignore)

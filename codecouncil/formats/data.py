@@ -18,12 +18,16 @@ _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _LEVELS = {"high": "error", "medium": "warning", "low": "note"}
-_LIVE_ONLY = ("author", "snapshot", "returns", "tree", "origin")
+_LIVE_ONLY = ("author", "snapshot", "returns", "tree", "origin", "most_deliveries", "withdrawn")
+# In SARIF an error notification means that the tool did not finish. A failing test is a result.
+_STATUS_LEVELS = {"incomplete": "error", "failed": "warning", "untested": "warning"}
 
 
 def fields(result: Result) -> Json:
     review = result.review
     return {
+        "verification": msgspec.to_builtins(result.verification),
+        "headline": result.headline,
         "outcome": review.outcome,
         "verdict": review.verdict or None,
         "target": result.title,
@@ -32,6 +36,7 @@ def fields(result: Result) -> Json:
         "summary": review.summary,
         "findings": [_finding(finding) for finding in result.findings],
         "withheld": [_finding(finding) for finding in result.withheld],
+        "changed_tests": [{"file": fact.file, "text": fact.text} for fact in result.changed_tests],
         "opinions": msgspec.to_builtins(review.opinions),
         "read": review.read,
         "skipped": review.skipped,
@@ -50,7 +55,10 @@ def _finding(finding: Finding) -> Json:
 
 def sarif(result: Result) -> Json:
     trouble, rules = result.review.trouble, dict.fromkeys(map(_rule, result.findings))
-    notices = [("warning", text) for text in result.warnings]
+    verification = result.verification
+    notices = [(_STATUS_LEVELS.get(verification.status, "note"), verification.line)]
+    notices += [("warning", item.text) for item in result.needs_user]
+    notices += [("warning", text) for text in result.warnings]
     notices += [("error", trouble.cause)] if trouble else []
     driver = {
         "name": "CodeCouncil",
@@ -58,16 +66,20 @@ def sarif(result: Result) -> Json:
         "rules": [{"id": rule, "shortDescription": {"text": rule}} for rule in rules],
     }
     invocation = {
-        "executionSuccessful": trouble is None,
+        "executionSuccessful": result.review.outcome != "incomplete",
         "toolExecutionNotifications": [
             {"level": level, "message": _message(text)} for level, text in notices
         ],
     }
     run = {
+        "properties": {
+            "verification": msgspec.to_builtins(verification),
+            "outcome": result.review.outcome,
+            "verdict": result.review.verdict,
+        },
         "tool": {"driver": driver},
         "invocations": [invocation],
         "results": [_result(finding) for finding in result.findings],
-        "properties": {"outcome": result.review.outcome, "verdict": result.review.verdict},
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 

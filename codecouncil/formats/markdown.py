@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from codecouncil import reports
 from codecouncil.demand.result import Result
 from codecouncil.formats import talk
+from shared import attention
 from shared.findings import Finding, Opinion
 from shared.markdown import fenced, inert
 from shared.skips import is_source
 from shared.text import counted
+
+_MOST_ITEMS = 40
 
 
 def report(result: Result, *, verbose: bool = False) -> str:
@@ -16,10 +19,16 @@ def report(result: Result, *, verbose: bool = False) -> str:
 
 
 def opening(result: Result) -> Iterator[str]:
+    yield f"**{inert(result.verification.line)}**"
     yield f"## Review of {inert(result.title)}"
-    yield f"**{result.headline}** {inert(result.review.summary)}".rstrip()
+    yield f"**{inert(result.headline)}** {inert(result.review.summary)}".rstrip()
     trouble = [result.review.trouble.cause] if result.review.trouble else []
     yield from (f"> {inert(cause)}" for cause in (*trouble, *result.warnings))
+    if items := result.needs_user:
+        rows = [f"- {inert(item.text)}" for item in items[:_MOST_ITEMS]]
+        if len(rows) < len(items):
+            rows.append(f"- And {len(items) - len(rows):,} more.")
+        yield f"**Needs you: {attention.summary(items)}**\n\n" + "\n".join(rows)
 
 
 def findings(found: list[Finding]) -> Iterator[str]:
@@ -58,7 +67,7 @@ def closing(result: Result, verbose: bool = False) -> Iterator[str]:
         yield from talk.rounds_as_markdown(review.opinions)
     elif voters := [opinion for opinion in review.opinions if opinion.vote]:
         yield "### Votes\n\n" + "\n".join(f"- {vote(opinion)}" for opinion in voters)
-    remarks = [*result.coverage(20), *(f.text for f in review.facts if f.section != "warnings")]
+    remarks = [*result.coverage(20), *result.remarks("tests", "remarks", "commands")]
     if verbose:
         remarks += [f"Withheld, as {f.withheld or f.state}: {f.issue}" for f in result.withheld]
     elif result.withheld:

@@ -85,6 +85,8 @@ def _ending(held: Minutes) -> Iterator[str]:
 
 def in_terminal(held: Minutes) -> RenderableType:
     rows: list[RenderableType] = [plain(_title(held), "bold")]
+    if held.verification:
+        rows.append(plain(held.verification.line, "bold"))
     for session in held.sessions:
         rows += ["", plain(f"━━ {session.name}", "bold magenta")] * (len(held.sessions) > 1)
         rows += rounds_in_terminal(session.opinions)
@@ -121,6 +123,8 @@ def _indented(*rows: Text) -> RenderableType:
 
 def as_markdown(held: Minutes) -> str:
     parts = [f"# {inert(_title(held))}"]
+    if held.verification:
+        parts.append(f"**{inert(held.verification.line)}**")
     for session in held.sessions:
         parts += [f"## {inert(session.name)}"] * (len(held.sessions) > 1)
         parts += rounds_as_markdown(session.opinions)

@@ -7,9 +7,13 @@ from rich.console import Group, RenderableType
 from codecouncil import reports
 from codecouncil.demand.result import Result
 from codecouncil.formats import talk
+from shared import attention
 from shared.findings import Opinion
-from shared.output import columns, line, plain
+from shared.output import Indented, columns, line, plain
 from shared.text import counted, one_line
+
+_MOST_ITEMS = 20
+_STATUS_STYLES = {"failed": "bold red", "passed": "bold green", "skipped": "bold"}
 
 
 def report(result: Result, *, verbose: bool) -> RenderableType:
@@ -18,10 +22,18 @@ def report(result: Result, *, verbose: bool) -> RenderableType:
 
 def _parts(result: Result, verbose: bool) -> Iterator[RenderableType]:
     review = result.review
+    status_style = _STATUS_STYLES.get(result.verification.status, "bold yellow")
+    yield plain(result.verification.line, status_style)
     how = " · ".join(filter(None, (result.how, review.model)))
     yield line((f"Review of {one_line(result.title)}", "bold"), (f"  {how}", "dim"))
     if review.summary:
         yield plain(review.summary)
+    if items := result.needs_user:
+        yield from ("", plain(f"Needs you: {attention.summary(items)}", "bold yellow"))
+        shown = items if verbose else items[:_MOST_ITEMS]
+        yield from (Indented(plain(item.text)) for item in shown)
+        if len(shown) < len(items):
+            yield Indented(plain(f"--verbose lists {len(items) - len(shown):,} more."))
     group = ""
     for finding in result.findings:
         if finding.group != group:
@@ -36,8 +48,21 @@ def _parts(result: Result, verbose: bool) -> Iterator[RenderableType]:
     yield from (plain(remark, "dim") for remark in _remarks(result, verbose))
     causes = [*result.warnings, *([review.trouble.cause] if review.trouble else [])]
     yield from (line(("! ", "bold yellow"), cause) for cause in causes)
-    colour = talk.colour(review.verdict) if result.subject.patches else "bold"
-    yield line((result.headline, colour), (f"  {review.usage}" * bool(review.usage.tokens), "dim"))
+    closing = line((result.headline, _headline_style(result)))
+    # The first line of a long report has scrolled out of sight by now.
+    if result.findings or result.needs_user or review.opinions or verbose:
+        closing = line((f"{result.verification.line}. ", status_style)) + closing
+    if review.usage.tokens:
+        closing += plain(f"  {review.usage}", "dim")
+    yield closing
+
+
+def _headline_style(result: Result) -> str:
+    if not result.subject.patches and not result.findings:
+        return "bold"
+    if result.review.verdict == "approve" and not result.is_all_clear:
+        return "bold yellow"
+    return talk.colour(result.review.verdict)
 
 
 def votes(opinions: Sequence[Opinion]) -> RenderableType:
@@ -57,8 +82,9 @@ def votes(opinions: Sequence[Opinion]) -> RenderableType:
 
 def _remarks(result: Result, verbose: bool) -> Iterator[str]:
     yield from result.coverage(10**6 if verbose else 5)
-    shown = ("tests", "remarks", *["commands"] * verbose)
-    yield from (fact.text for fact in dict.fromkeys(result.review.facts) if fact.section in shown)
+    yield from result.remarks("tests", "remarks")
+    if verbose:
+        yield from result.remarks("commands")
     for finding in result.withheld if verbose else ():
         why = finding.withheld or "you dismissed it"
         yield f"Withheld [{finding.id}] {reports.place(finding)}, as {why}: {finding.issue}"

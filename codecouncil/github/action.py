@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from codecouncil.demand import reviewing
+from codecouncil.demand import heartbeat, reviewing
 from codecouncil.demand.result import Result
 from codecouncil.demand.targets import Target
 from codecouncil.github import checks, fetching, job, posting
@@ -16,6 +16,8 @@ from codecouncil.github.job import Job
 from shared import git, keys
 from shared.errors import CouncilError
 from shared.redaction import redact
+
+_LOG_LEVELS = {"failed": "error", "incomplete": "warning"}
 
 
 def run(request: reviewing.Request, cwd: Path, name: str) -> Result:
@@ -27,8 +29,10 @@ def run(request: reviewing.Request, cwd: Path, name: str) -> Result:
             checks.post_failure(here.api, here.pull.head.sha, redact(str(error)), name)
         raise
     job.summarise(result)
+    verification = result.verification
+    job.output(verification=verification.status, verification_line=verification.line)
     job.output(verdict=result.review.verdict, findings=len(result.findings))
-    print(result.headline)
+    job.say(_LOG_LEVELS.get(verification.status, "notice"), result.conclusion)
     if result.review.trouble:
         job.say("error", result.review.trouble.cause)
     _publish(here, result, name)
@@ -51,7 +55,7 @@ def _review(request: reviewing.Request, cwd: Path, here: Job) -> Result:
         trusted=pull.base.sha,
         description=redact(f"{pull.title}\n\n{pull.body or ''}").strip(),
     )
-    result = asyncio.run(reviewing.run(request, cwd))
+    result = asyncio.run(reviewing.run(request, cwd, heartbeat.occasionally(job.log_step)))
     return replace(result, title=f"this pull request at {pull.head.sha[:8]}")
 
 

@@ -10,6 +10,7 @@ from shared.text import one_line
 
 MOST_ANNOTATIONS = 500
 _PER_REQUEST = 50
+_TITLE_CHARACTERS = 255
 _LEVELS = {"high": "failure", "medium": "warning", "low": "notice"}
 
 
@@ -20,7 +21,8 @@ def post(api: Api, commit: str, result: Result, name: str) -> None:
     first, *later = [
         notes[at : at + _PER_REQUEST] for at in range(0, len(notes) or 1, _PER_REQUEST)
     ]
-    output = {"title": result.headline, "summary": bodies.report(result)}
+    title = one_line(result.conclusion, _TITLE_CHARACTERS)
+    output = {"title": title, "summary": bodies.report(result)}
     run = _create(api, commit, name, _conclusion(result), {**output, "annotations": first})
     for more in later:
         api.write("PATCH", f"/check-runs/{run.id}", Post, output={**output, "annotations": more})
@@ -37,9 +39,9 @@ def _create(api: Api, commit: str, name: str, conclusion: str, output: object) -
 
 def _conclusion(result: Result) -> str:
     """Branch protection takes `neutral` for a pass, which unread code must not earn."""
-    if result.fails or result.review.outcome == "incomplete":
+    if result.fails or result.review.trouble:
         return "failure"
-    return "neutral" if result.findings else "success"
+    return "success" if result.is_all_clear else "neutral"
 
 
 def _annotation(finding: Finding) -> dict[str, object]:

@@ -12,7 +12,7 @@ from shared.findings import Finding, most_severe_first
 from shared.text import slug
 
 MOST_COMMENTS = 50
-_MARKER = re.compile(r"<!-- codecouncil (\S*) (summary|check|model|closed) ?(\w*) -->\n\n")
+_MARKER = re.compile(r"<!-- codecouncil (\S*) (summary|check|model|test|closed) ?(\w*) -->\n\n")
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,8 @@ def plan(result: Result, files: Sequence[ChangedFile], earlier: Sequence[Ours], 
 
 
 def _kind(finding: Finding) -> str:
+    if finding.failing_tests:
+        return "test"
     return "model" if finding.by_model else "check"
 
 
@@ -103,12 +105,18 @@ def _paired(
 
 
 def _rechecked(old: Ours, result: Result) -> bool:
-    """Silence means something only if whoever raised the finding has read the file again."""
+    """Silence means something only if whoever raised the finding has looked again."""
     review = result.review
+    if review.trouble:
+        return False
+    tests = result.verification
+    if old.kind == "test" and (tests.status in ("incomplete", "skipped") or tests.reason):
+        return not result.subject.patches
     if old.post.path not in {patch.path for patch in result.subject.patches}:
-        return review.outcome != "incomplete"
-    read = old.post.path in review.read and review.outcome != "incomplete"
-    return read and (old.kind == "check" or bool(review.model))
+        return True
+    if old.post.path not in review.read or (old.kind == "check" and result.failed_checks):
+        return False
+    return old.kind != "model" or bool(review.model)
 
 
 def _closing(old: Ours, result: Result) -> str:

@@ -61,9 +61,14 @@ def find() -> Job:
 
 
 def say(level: str, message: str, **properties: object) -> None:
-    """The only way for text into the log, where the runner obeys any line that is a command."""
+    """The only way for untrusted text into the log, whose lines the runner may take as commands."""
     given = ",".join(f"{name}={_escaped(str(v), '%:,')}" for name, v in properties.items())
     print(f"::{f'{level} {given}'.strip()}::{_escaped(one_line(redact(message)), '%')}", flush=True)
+
+
+def log_step(step: str) -> None:
+    """A step's name holds no text from the pull request, so it can be a plain line of the log."""
+    print(one_line(f"... {step}"), flush=True)
 
 
 def annotate(result: Result) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from codecouncil.demand import reviewing, setting
+from codecouncil.demand import setting
 from codecouncil.health import trend
 from review import analysers, modes
 from review.checks.shapes import code_lines
@@ -81,9 +81,9 @@ async def measure(path: Path, top: int, progress: Callable[[str], None]) -> Heal
     )
     result = await review(subject, mode, (), Limits("low", progress=progress))
 
-    findings = [f for f in reviewing.silenced(result.findings, here) if f.state == "open"]
+    findings = [f for f in result.findings if f.state == "open"]
     lines = sum(code_lines(patch.new) for patch in sources)
-    ran = sorted({f.text.partition(":")[0] for f in result.facts if f.section == "commands"})
+    ran = sorted({fact.source for fact in result.facts if fact.section == "commands"})
     counts, points = Counter(finding.severity for finding in findings), score(findings, lines)
     return Health(
         path=within,
@@ -128,7 +128,9 @@ def _everything(here: setting.Setting, within: str) -> Subject:
     if len(paths) > MOST_FILES:
         raise CouncilError(f"health takes {MOST_FILES:,} files, not {len(paths):,}: name a folder.")
     patches = tuple(Patch(path, None, now) for path, now in project.snapshots(paths).items())
-    return Subject(here.root, patches, finished=True, skipper=here.skip_reason)
+    return Subject(
+        here.root, patches, finished=True, skipper=here.skip_reason, dismissed=here.dismissed()
+    )
 
 
 def _issues(findings: Sequence[Finding]) -> list[Issue]:

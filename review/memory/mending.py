@@ -13,6 +13,7 @@ from shared.files import digest
 from shared.findings import Review
 from shared.redaction import redact
 from shared.snapshots import capture_file
+from shared.verification import verify
 
 
 class Sighting:
@@ -33,6 +34,13 @@ class Sighting:
         branch = git.text(root, "symbolic-ref", "-q", "HEAD", ok=(0, 1, 128))
         stash = git.text(root, "rev-parse", "-q", "--verify", "refs/stash", ok=(0, 1, 128))
         return digest(root, branch, stash)
+
+    @cached_property
+    def _tests_pass(self) -> bool:
+        tests = self._review.tests
+        # A test whose finding was dismissed still fails.
+        failing = any(f.proof and f.proof.tests for f in self._review.findings)
+        return tests is not None and not failing and verify(tests, ()).status == "passed"
 
     @cached_property
     def open(self) -> list[Pending]:
@@ -62,12 +70,15 @@ class Sighting:
                     base=digest(outline(_scope(patch.old if patch else lines, function))),
                     checkout=self._checkout if self._is_current else "",
                     head=self._head,
+                    by_tests=bool(finding.failing_tests),
                 )
 
     def mends(self, finding: Pending, known: Collection[str]) -> bool:
         """`known` holds the ids of all that are pending."""
         patch = self._patches.get(finding.file)
         if not self._is_current or not patch or finding.file not in self._review.read:
+            return False
+        if finding.by_tests and not self._tests_pass:
             return False
         now = _scope(patch.new, finding.function)
         if patch.partial or patch.skipped or not now or _holds(patch.new, finding):

@@ -34,3 +34,5 @@ class Pending(Struct, frozen=True, kw_only=True):
     checkout: str
     """Stands for the working tree, its branch and its stash; empty if a commit was reviewed."""
     head: str
+    by_tests: bool = False
+    """Failing tests raised it, so only tests that pass can show that it is fixed."""

@@ -42,6 +42,16 @@ def test_the_room_needs_no_key(project, convene):
     assert ["@someone" in text for text in saved(project)] == [False]
 
 
+def test_a_debate_of_a_change_says_that_it_ran_no_tests(project, convene, model):
+    project.write("app.py", "changed = 1\n")
+    answer = json.dumps(answer_to(convene().stdout))
+    said = "Tests not run (a debate runs none, but `codecouncil review` does)"
+    assert convene("--api").stdout.splitlines()[1] == said
+    recorded = convene("--record", "-", "--output", "markdown", input=answer).stdout
+    assert recorded.splitlines()[2] == f"**{said}**"
+    assert "Tests not run" not in convene("--api", "Queue or cron?").stdout
+
+
 def test_what_is_put_before_it(project, convene, tmp_path):
     assert "nothing to read in uncommitted changes" in convene().stderr
     project.write("app.py", "changed = 1\n")

@@ -10,6 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from codecouncil.mcp_server import build
+from tests.rig import calc
 from tests.rig.claude_client import run_agent, text, tool
 from tests.rig.council import COMMAND
 from tests.rig.debating import answer_to
@@ -150,7 +151,9 @@ def test_the_official_client_exercises_every_tool(project, tmp_path):
             assert "Mend this" in await call("record", True, answer="{}")
             assert "Saved .council/reviews/" in await call("record", answer=json.dumps(answer))
             assert "Pragmatist" in await call("members")
-            assert json.loads(await call("findings")) == {"findings": [], "unreviewed": 0}
+            idle = {"verification": None, "result": None, "needs_user": []}
+            assert json.loads(await call("findings")) == idle | {"findings": [], "unreviewed": 0}
+            assert json.loads(await call("receipt")) == idle | {"receipt": None}
             assert called == {each.name for each in (await client.list_tools()).tools}
             assert (
                 "> Why?"
@@ -191,3 +194,36 @@ def test_live_findings(project, council):
             return (await client.call_tool("findings", {})).structured_content
 
     assert [finding["file"] for finding in asyncio.run(use())["findings"]] == ["a.py"]
+
+
+def call_tool(project, name):
+    async def use():
+        async with Client(build(project.root)) as client:
+            return await client.call_tool(name, {})
+
+    result = asyncio.run(use())
+    assert json.loads(result.content[0].text) == result.structured_content
+    assert next(iter(json.loads(result.content[0].text))) == "verification"
+    return result.structured_content
+
+
+def test_a_review_starts_with_its_verification(project, sandbox):
+    sandbox()
+    line = calc.change(calc.start(project), "incomplete")
+    review = call_tool(project, "review")
+    assert (review["verification"]["line"], review["verdict"]) == (line, None)
+
+
+def test_the_live_tools_give_the_last_result_and_what_needs_the_user(project, sandbox, convene):
+    sandbox()
+    agent = convene(calc.start(project)).agent("Tidy calc.py.")
+    assert "test_add" in agent.write("calc.py", calc.BROKEN) + agent.stop()
+    agent.stop()
+    findings, receipt = call_tool(project, "findings"), call_tool(project, "receipt")
+    for state in (findings, receipt):
+        assert state["verification"]["line"] == calc.FAILED
+        assert state["result"]["request"] == "Tidy calc.py."
+        assert [(item["kind"], item["place"]) for item in state["needs_user"]] == [
+            ("finding", "calc.py:2")
+        ]
+    assert receipt["receipt"].startswith(f"# Receipt\n\n**{calc.FAILED}**")

@@ -77,7 +77,7 @@ def test_the_users_own_hook_is_kept_and_still_runs(project, command, path, text,
     done = commit(project, "x = 1\n")
     assert (
         done.returncode,
-        done.stderr.count("CodeCouncil: no findings"),
+        done.stderr.count("No test runs app.py. Approve"),
         "ran pre-commit" in done.stderr,
     ) == (1, 1, True)
     command("hooks", "uninstall", "--git")

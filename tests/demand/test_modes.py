@@ -4,7 +4,9 @@ import threading
 
 import pytest
 
+from codecouncil import reports
 from review import panels
+from shared.findings import Finding
 from tests.rig import reviewer as scripted
 
 
@@ -38,6 +40,30 @@ def test_simple_is_one_call(reviewed, reviewer):
 
 def test_quick_calls_no_model(reviewed, reviewer):
     assert (reviewed("--quick")["mode"], reviewer.calls) == ("checks only", [])
+
+
+@pytest.mark.parametrize(
+    ("models", "seats"),
+    [
+        ([], ["correctness", "security"]),
+        (["security=openai/other"], ["correctness openai/scripted", "security openai/other"]),
+    ],
+)
+def test_votes_name_models_only_where_they_differ_and_never_to_the_judge(
+    reviewed, reviewer, models, seats
+):
+    options = [f"--model={model}" for model in models]
+    result = reviewed("--mode", "workflow", "--no-prove", *options)
+    assert list(result["findings"][0]["votes"])[:2] == seats
+    [weighing] = reviewer.asked("WEIGH")
+    assert f"by {', '.join(panels.SPECIALISTS)}\n" in weighing.prompt
+
+
+def test_votes_that_an_earlier_release_stored_are_shown():
+    stored = {"Security and scale openai/a": True, "prober openai/a": False}
+    place = {"id": "1", "file": "a.py", "line": 1, "quote": "x"}
+    finding = Finding(**place, severity="low", issue="Odd.", evidence="unproven", votes=stored)
+    assert reports.votes(finding) == "Security and scale openai/a: yes, prober openai/a: no"
 
 
 def test_workflow_has_five_specialists_and_a_judge(project, reviewed, reviewer):

@@ -188,7 +188,10 @@ def test_a_diff_from_elsewhere_is_read_but_not_parsed(tmp_path, project, reviewe
             (4, "credentials"),
             (3, "openai/scripted"),
         ]
-        assert "No tests or proofs ran" in result["warnings"][0]
+        assert (
+            result["warnings"][0]
+            == "No proofs ran, as the diff does not fit the files here: own.py."
+        )
     assert token not in reviewer.seen
     assert "private" not in reviewer.seen
 

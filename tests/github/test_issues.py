@@ -29,6 +29,7 @@ def test_a_new_issue_and_a_comment_on_it(clone, github, command, reviewed, home,
     [issue] = github.issues
     assert (done.exit_code, issue["html_url"] in done.stderr) == (0, True)
     assert (issue["title"], "undefined" in issue["body"]) == ("Review of uncommitted changes", True)
+    assert issue["body"].startswith("**Tests not run (--quick)**\n")
     monkeypatch.delenv("GH_TOKEN")
     (home / "github.com").write_text(github.token)
     reviewed("--quick", "--ci", "--issue", issue["id"], code=1)

@@ -20,7 +20,13 @@ def test_one_review_that_later_runs_keep_up_to_date(project, github, act, review
     assert (check["conclusion"], len(check["annotations"])) == ("failure", 2)
     assert check["head_sha"] == summary["commit_id"] == project.git("rev-parse", "HEAD")
     outputs = (tmp_path / "outputs").read_text()
-    assert outputs == f"verdict=reject\nfindings=2\nurl={summary['html_url']}\n"
+    assert outputs.splitlines() == [
+        "verification=skipped",
+        "verification_line=Tests not run (--no-prove)",
+        "verdict=reject",
+        "findings=2",
+        f"url={summary['html_url']}",
+    ]
 
     act("--exit-on-issues", code=1)
     assert github.writes == [CHECK]

@@ -1,0 +1,28 @@
+"""Tells the caller of a review how far the tests have got."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from review.languages.suite import parse
+from review.stage.stage import Stage
+
+STEP = "tests and proofs"
+_INTERVAL_SECONDS = 5.0
+
+
+async def follow_tests(stage: Stage, progress: Callable[[str], None]) -> None:
+    """Report the elapsed time and the current run's results, until this task is cancelled."""
+    started = time.monotonic()
+    while True:
+        await asyncio.sleep(_INTERVAL_SECONDS)
+        counts = await asyncio.to_thread(_count_results, stage)
+        step = f"{STEP}, {time.monotonic() - started:.0f} s so far"
+        if counts["passed"] or counts["failed"]:
+            step += f": {counts['passed']:,} passed and {counts['failed']:,} failed in this run"
+        progress(step)
+
+
+def _count_results(stage: Stage) -> Counter[str]:
+    return Counter(outcome.status for outcome in parse(stage.report_so_far()).values())

@@ -1,0 +1,52 @@
+"""A small project with tests, and changes to it."""
+
+CODE = "def add(a, b):\n    return a + b\n"
+HARMLESS = CODE.replace("a + b", "b + a")
+BROKEN = CODE.replace("a + b", "a - b")
+TESTS = """\
+import unittest
+
+from calc import add
+
+
+class T(unittest.TestCase):
+    def test_add(self):
+        self.assertEqual(add(1, 2), 3)
+"""
+FILES = {"calc.py": CODE, "test_calc.py": TESTS}
+GO_FILES = {
+    "go.mod": "module shop\n",
+    "shop.go": "package shop\n",
+    "shop_test.go": "package shop\n",
+}
+GO_CHANGE = {"shop.go": "package shop\n\nvar Rate = 2\n"}
+
+PASSED = "✓ 1 test passes"
+FAILED = "✗ 1 test fails: test_add"
+INCOMPLETE = (
+    "? NOT TESTED: CodeCouncil cannot run Go tests yet, such as shop_test.go. "
+    "Run `go test ./...` yourself"
+)
+UNTESTED = "\N{EN DASH} No test runs billing.py; 1 test passes elsewhere"
+
+CHANGES = {
+    "passed": ({"calc.py": HARMLESS}, PASSED),
+    "failed": ({"calc.py": BROKEN}, FAILED),
+    "incomplete": (GO_CHANGE, INCOMPLETE),
+    "untested": ({"billing.py": "RATE = 2\n"}, UNTESTED),
+    "skipped": ({"README.md": "Words.\n"}, "Tests not run (only prose changed)"),
+}
+"""By status, a change to `FILES` and `GO_FILES` and the line that it gets."""
+
+
+def start(project):
+    project.venv()
+    return project.commit(FILES | GO_FILES)
+
+
+def change(project, status):
+    """Makes the change that has this status, and returns its line."""
+    files, line = CHANGES[status]
+    for path, content in files.items():
+        project.write(path, content)
+    return line
