@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median
+from typing import get_args
 
 from msgspec import Struct
 
 from evals.scoring import Rate, rate
 from reflector import rulebook
-from reflector.history import History
+from reflector.history import UNRECORDED, History
 from reflector.rules import parse
 from review import heuristics, knowledge
 from shared.findings import Usage
 from shared.paths import Repo
 from shared.records import Grade, Missed, Proposed
+from shared.verification import Status
 
 
 class Row(Struct, frozen=True):
@@ -26,6 +28,10 @@ class Row(Struct, frozen=True):
 
 
 class Figures(Struct, frozen=True, kw_only=True):
+    turns: dict[str, int]
+    """How many turns ended with each status."""
+    withdrawn_claims: int
+    """False claims that the agent stopped making. They are not graded as accepted."""
     reviews: int
     overall: Row
     versions: list[Row]
@@ -62,7 +68,10 @@ def measure(repo: Repo, history: History) -> Figures:
         for version in heuristics.versions(repo).values()
         for number, text in parse(version).items()
     }
+    statuses = (*get_args(Status), UNRECORDED)
     return Figures(
+        turns={status: history.turns_by_status.get(status, 0) for status in statuses},
+        withdrawn_claims=sum(finding.withdrawn for finding in history.reported.values()),
         reviews=history.reviews,
         overall=_row("all", "", list(history.grades.values()), len({m.review for m in misses})),
         versions=[

@@ -25,6 +25,9 @@ def due(history: History, now: float) -> Iterator[Graded]:
 
 
 def _grade(finding: Finding, history: History) -> Grade | None:
+    # Taking back a false claim fixes nothing, and dismissing it then does not dispute the check.
+    if finding.withdrawn and finding.state != "fixed":
+        return None
     if finding.state == "fixed":
         # Code that was defended gets rewritten some day too. Only a proof can show a change of
         # mind, and not if it passes because its test was brought up to date.

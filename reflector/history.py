@@ -11,12 +11,14 @@ from shared.records import (
     Asked,
     Change,
     Closed,
+    CommitReviewed,
     Committed,
     Frozen,
     Graded,
     Learned,
     Missed,
     Proposed,
+    Receipted,
     Record,
     Reflection,
     Reviewed,
@@ -26,6 +28,8 @@ from shared.records import (
 from shared.text import abridge
 from shared.view import View
 
+UNRECORDED = "unrecorded"
+"""The status of a turn whose receipt was written before turns had one."""
 _KEPT = 400
 _MOST_FILES = 50
 _LONGEST_REQUEST = 600
@@ -73,6 +77,9 @@ class History(View, Struct):
     changes: list[RulesChanged] = []
     learning: dict[str, Usage] = {}
     """What the reflector has spent, by local date."""
+    turns_by_status: dict[str, int] = {}
+    status_by_receipt: dict[str, str] = {}
+    """Of the latest receipts, which may yet be updated."""
 
     def learning_on(self, at: float) -> Usage:
         return self.learning.get(date.fromtimestamp(at).isoformat(), Usage())
@@ -90,7 +97,9 @@ class History(View, Struct):
                 self.commits = [*self.commits[-_KEPT // 4 :], record]
             case Reviewed():
                 self._cover(record)
-            case Closed():
+            case Receipted():
+                self._count_turn(record)
+            case Closed() | CommitReviewed():
                 for finding in record.review.findings:
                     self._raise(finding, record.at, None)
             case Tracked():
@@ -111,6 +120,16 @@ class History(View, Struct):
             day = date.fromtimestamp(record.at).isoformat()
             self.learning[day] = self.learning_on(record.at) + record.usage
         super().apply(record)
+
+    def _count_turn(self, record: Receipted) -> None:
+        """Count each turn once, under the last status of its receipt."""
+        status = record.verification.status if record.verification else UNRECORDED
+        if earlier := self.status_by_receipt.pop(record.path, None):
+            self.turns_by_status[earlier] -= 1
+        self.turns_by_status[status] = self.turns_by_status.get(status, 0) + 1
+        self.status_by_receipt[record.path] = status
+        if len(self.status_by_receipt) > _KEPT:
+            del self.status_by_receipt[next(iter(self.status_by_receipt))]
 
     def _cover(self, record: Reviewed) -> None:
         runs: dict[str, list[Change]] = {}

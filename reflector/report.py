@@ -17,7 +17,7 @@ from shared.command import Command
 @click.argument("repo", default=".", type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def report(repo: Path, as_json: bool) -> None:
-    """Show acceptance, misses, time to delivery and cost."""
+    """Show the results of turns, acceptance, misses, time to delivery and cost."""
     from reflector import figures, history, tables
     from shared import output
     from shared.state import find_repo

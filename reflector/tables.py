@@ -6,6 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from reflector.figures import Figures, Row
+from reflector.history import UNRECORDED
 from reflector.rules import describe as describe_edit
 from shared.output import columns, plain
 from shared.text import counted, one_line
@@ -18,6 +19,8 @@ def describe(figures: Figures) -> RenderableType:
     graded = f"{overall.acceptance}, with {overall.rebutted} rebutted and {overall.ignored} ignored"
     delivery = f"{delays['median']:g} s; nine in ten within {delays['p90']:g} s" if delays else "-"
     summary = columns(
+        ("turns", _turns(figures.turns)),
+        ("claims withdrawn", f"{figures.withdrawn_claims:,}"),
         ("reviews", f"{figures.reviews:,}, of which {overall.missed:,} missed something"),
         ("accepted", graded if overall.acceptance.of else "no finding has been graded yet"),
         ("edit to delivery", delivery),
@@ -25,6 +28,14 @@ def describe(figures: Figures) -> RenderableType:
         ("spent", f"{figures.usage}; on learning {figures.learning_usage}"),
     )
     return Group(summary, *_sections(figures))
+
+
+def _turns(turns: dict[str, int]) -> str:
+    recorded = {status: number for status, number in turns.items() if status != UNRECORDED}
+    tally = ", ".join(f"{number:,} {status}" for status, number in recorded.items())
+    if turns[UNRECORDED]:
+        return f"{tally}; {turns[UNRECORDED]:,} from an earlier version, which recorded no result"
+    return tally
 
 
 def _sections(figures: Figures) -> Iterator[RenderableType]:
