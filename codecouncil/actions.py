@@ -1,14 +1,18 @@
 """What a user can do, from the console and the command line alike."""
 
 import time
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec.structs import replace
 
+from codecouncil.demand import latest
 from hooks import commands
-from shared import keys, overrides, providers, settings
+from shared import attention, keys, overrides, providers, settings
+from shared.attention import Item
 from shared.errors import CouncilError
 from shared.files import digest
+from shared.findings import Finding
 from shared.paths import Repo, key_file
 from shared.records import Dismissed, Paused
 from shared.view import View
@@ -18,8 +22,30 @@ KEY_HOLDERS = {p.name: p.keys for p in providers.PROVIDERS if p.keys} | {
 }
 
 
+def lookup(view: View, typed: str) -> Finding | Item:
+    """Find the finding, or other item that needs the user, whose id starts with what was typed."""
+    start = typed.strip().strip("[]").lower()
+    known: dict[str, Finding | Item] = {item.id: item for item in attention.needs_user(view)}
+    known |= {finding.id: finding for finding in view.findings()}
+    names = [name for name in known if start and name.startswith(start)]
+    if not names and start in view.dismissed:
+        raise CouncilError(f"{typed} has been dismissed already: leave it out.")
+    if len(names) > 1:
+        raise CouncilError(f"{typed} fits {len(names)} ids: type more of it.")
+    return known[names[0]] if names else view.lookup(typed)
+
+
+def dismiss_all(repo: Repo, typed: Sequence[str]) -> str:
+    """Dismiss all of these ids, or none if one is wrong. Return a sentence for the user."""
+    views = {}
+    for each in typed:
+        view = latest.knowing(repo, each)
+        views[lookup(view, each).id] = view
+    return f"Dismissed {', '.join(dismiss(repo, view, name) for name, view in views.items())}."
+
+
 def dismiss(repo: Repo, view: View, typed: str) -> str:
-    name = view.lookup(typed).id
+    name = lookup(view, typed).id
     if name not in view.dismissed:
         commands.submit(repo, Dismissed(id=digest("dismiss", name), at=time.time(), finding=name))
     return name

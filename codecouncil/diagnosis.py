@@ -1,14 +1,15 @@
 """`doctor`: each part of the set-up, tried for real, and the remedy when it fails."""
 
-import asyncio
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Literal
+
+from rich.text import Text
 
 from codecouncil.council import syncing
 from codecouncil.council.folder import Folder
@@ -40,13 +41,16 @@ class Result:
     verdict: Literal["ok", "note", "failed"]
     text: str
 
+    @property
+    def line(self) -> Text:
+        return output.line(_MARKS[self.verdict], (f" {self.part:<9}", "bold"), redact(self.text))
+
 
 def show(results: Iterable[Result]) -> bool:
     """Whether all is well."""
     terminal, healthy = output.terminal(), True
     for result in results:
-        part = (f" {result.part:<9}", "bold")
-        terminal.print(output.line(_MARKS[result.verdict], part, redact(result.text)))
+        terminal.print(result.line)
         healthy = healthy and result.verdict != "failed"
     return healthy
 
@@ -87,7 +91,16 @@ def of_council(folder: Folder) -> Iterator[Result]:
         yield Result("sync", "ok", "up to date")
 
 
-def examine(start: Path) -> Iterator[Result]:
+async def run(start: Path, write: Callable[[Text], object]) -> bool:
+    """Write each result as it comes, and return whether all is well."""
+    verdicts = set()
+    async for result in _examine(start):
+        write(result.line)
+        verdicts.add(result.verdict)
+    return "failed" not in verdicts
+
+
+async def _examine(start: Path) -> AsyncIterator[Result]:
     repo = None
     try:
         yield _git()
@@ -95,11 +108,17 @@ def examine(start: Path) -> Iterator[Result]:
         yield Result("repo", "ok", str(repo.root))
     except CouncilError as error:
         yield Result("repo" if shutil.which("git") else "git", "failed", str(error))
-    if repo:
-        yield from (_hooks(repo, agent) for agent in installing.present(repo) or [DEFAULT])
-        yield _council(repo)
-        yield from of_council(Folder(repo.root)) if (repo.root / ".council").exists() else ()
-    yield from _model(repo)
+    for result in _of_repo(repo) if repo else ():
+        yield result
+    async for result in _model(repo):
+        yield result
+
+
+def _of_repo(repo: Repo) -> Iterator[Result]:
+    yield from (_hooks(repo, agent) for agent in installing.present(repo) or [DEFAULT])
+    yield _council(repo)
+    if (repo.root / ".council").exists():
+        yield from of_council(Folder(repo.root))
 
 
 def _git() -> Result:
@@ -134,12 +153,12 @@ def _council(repo: Repo) -> Result:
     return Result("council", "ok", "all four daemons run")
 
 
-def _model(repo: Repo | None) -> Iterator[Result]:
+async def _model(repo: Repo | None) -> AsyncIterator[Result]:
     part = "settings"
     try:
         config = settings.load(repo)
         yield Result(part, "ok", "all valid")
-        yield _sandbox(config.settings.sandbox)
+        yield await _sandbox(config.settings.sandbox)
         part = "key"
         endpoint, prober = config.endpoint(), config.prober()
     except CouncilError as error:
@@ -147,18 +166,20 @@ def _model(repo: Repo | None) -> Iterator[Result]:
         return
     if endpoint is None:
         yield Result(
-            "key", "note", "none, so only the checks run: add one with `codecouncil login`."
+            "key",
+            "note",
+            "none, so only the checks and tests run: add one with `codecouncil login`.",
         )
         return
     source = config.sources.get(endpoint.key_variable)
     yield Result("key", "ok", f"{endpoint.key_variable} from {source}" if source else "none needed")
-    yield _sample("model", endpoint, config.settings)
+    yield await _sample("model", endpoint, config.settings)
     if prober:
-        yield _sample("prober", prober, config.settings)
+        yield await _sample("prober", prober, config.settings)
 
 
-def _sandbox(setting: str) -> Result:
-    sandbox = asyncio.run(choice.find(setting))
+async def _sandbox(setting: str) -> Result:
+    sandbox = await choice.find(setting)
     if not sandbox.name:
         return Result("sandbox", "note", sandbox.problem)
     return Result(
@@ -166,11 +187,11 @@ def _sandbox(setting: str) -> Result:
     )
 
 
-def _sample(part: str, endpoint: Endpoint, chosen: settings.Settings) -> Result:
+async def _sample(part: str, endpoint: Endpoint, chosen: settings.Settings) -> Result:
     started = time.monotonic()
     sample = Patch("sample.py", None, capture("sample.py", b"def double(n):\n    return n * 2\n"))
     subject = Subject(NOWHERE, (sample,))
-    result = asyncio.run(review(subject, LIVE, [Seat("critic", Gateway(endpoint, chosen))]))
+    result = await review(subject, LIVE, [Seat("critic", Gateway(endpoint, chosen))])
     if result.trouble:
         return Result(part, "failed", result.trouble.cause)
     seconds = time.monotonic() - started

@@ -6,11 +6,11 @@ import click
 
 
 @click.command()
-@click.option("--all", "everything", is_flag=True, help="Also those that are not open.")
+@click.option("--all", "everything", is_flag=True, help="Also the findings that are closed.")
 @click.option("--json", "as_json", is_flag=True, help="Print all findings as a JSON list.")
 def findings(everything: bool, as_json: bool) -> None:
-    """List the live council's open findings."""
-    from codecouncil import reports
+    """List the open findings, and all else that needs you."""
+    from codecouncil import overview, reports
     from codecouncil.demand import latest
     from shared import output
     from shared.follower import Follower
@@ -22,7 +22,8 @@ def findings(everything: bool, as_json: bool) -> None:
     if as_json:
         output.print_json([reports.fields(finding, view) for finding in view.findings()])
     else:
-        output.terminal().print(reports.listing(view, everything=everything))
+        now = overview.of_repo(repo, view)
+        output.terminal().print(reports.listing(now, view, everything=everything))
         if ids := [each.id for each in latest.findings(repo) if each.state == "open"]:
             click.echo(f"The latest `review` with findings had {listed(ids)}: see `show ID`.")
 
@@ -31,14 +32,14 @@ def findings(everything: bool, as_json: bool) -> None:
 @click.argument("finding", metavar="ID")
 def show(finding: str) -> None:
     """Show a finding, its code, its proof and what became of it."""
-    from codecouncil import reports
+    from codecouncil import actions, reports
     from codecouncil.demand import latest
     from shared import output
     from shared.state import find_repo
 
     repo = find_repo(Path.cwd())
     view = latest.knowing(repo, finding)
-    output.terminal().print(reports.details(repo, view.lookup(finding), view))
+    output.terminal().print(reports.details(repo, actions.lookup(view, finding), view))
 
 
 @click.command()
@@ -56,12 +57,10 @@ def keep(finding: str) -> None:
 
 
 @click.command()
-@click.argument("finding", metavar="ID")
-def dismiss(finding: str) -> None:
-    """Silence a finding for good."""
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+def dismiss(ids: tuple[str, ...]) -> None:
+    """Silence findings, or other things that need you, for good."""
     from codecouncil import actions
-    from codecouncil.demand import latest
     from shared.state import find_repo
 
-    repo = find_repo(Path.cwd())
-    click.echo(f"Dismissed {actions.dismiss(repo, latest.knowing(repo, finding), finding)}.")
+    click.echo(actions.dismiss_all(find_repo(Path.cwd()), ids))

@@ -63,7 +63,7 @@ def demo(ctx: click.Context) -> None:
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def status(as_json: bool) -> None:
-    """Show the daemons, the model and what waits for a review."""
+    """Show the last result, what needs you, and the state of the council."""
     import json
 
     import msgspec
@@ -87,6 +87,10 @@ def doctor(ctx: click.Context) -> None:
 
     That is git, the hooks, the sandbox and the key, and one live call to each model.
     """
-    from codecouncil import diagnosis
+    import asyncio
 
-    ctx.exit(0 if diagnosis.show(diagnosis.examine(Path.cwd())) else 1)
+    from codecouncil import diagnosis
+    from shared import output
+
+    is_healthy = asyncio.run(diagnosis.run(Path.cwd(), output.terminal().print))
+    ctx.exit(0 if is_healthy else 1)

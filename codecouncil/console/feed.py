@@ -1,21 +1,24 @@
 """Prints what the logs gain."""
 
+import time
 from collections.abc import Callable, Iterable
 
 from rich.console import Group, RenderableType
 
+from codecouncil import overview, reports
+from codecouncil.console.announcing import Announcer
 from codecouncil.console.news import Narrator
 from shared import output, presence
 from shared.follower import Follower
 from shared.output import line
 from shared.paths import Repo
-from shared.records import LOGS, Configured
-from shared.text import counted
+from shared.records import LOGS, Configured, Receipted
 from shared.view import View
 from shared.waking import LEISURE, Waker
 
 _STARTING_BEAT = 0.1
 _IDLE_BEAT = 2.0
+_GREETING_ITEMS = 5
 
 
 class Feed:
@@ -28,6 +31,9 @@ class Feed:
         self.follower = Follower(repo)
         self.follower.catch_up()
         self.ready = False
+        self._announcer = Announcer(self.view)
+        self.overview = overview.of(self.view, critic_runs=True)
+        """It is computed when the logs grow, since the status bar is drawn at each key."""
 
     @property
     def view(self) -> View:
@@ -42,9 +48,18 @@ class Feed:
 
     def refresh(self) -> None:
         items: list[RenderableType] = []
+        has_news = False
         for record in self.follower.news():
-            if self.ready or not isinstance(record, Configured):
+            has_news = True
+            self._announcer.note_commit(self.view)
+            if isinstance(record, Receipted):
+                self._announcer.note_receipt(record)
+            elif self.ready or not isinstance(record, Configured):
                 items += self.narrator.tell(record, self.view)
+        if has_news:
+            self._announcer.note_commit(self.view)
+            self.overview = overview.of(self.view, critic_runs=True)
+        items += self._announcer.due(self.view, time.time())
         self.show(*items)
 
     async def follow(self) -> None:
@@ -66,8 +81,12 @@ class Feed:
         return all((d := presence.find(self._repo, name)) and d.ready for name in presence.DAEMONS)
 
     def _greeting(self) -> Iterable[RenderableType]:
-        yield line(("CodeCouncil is ready", "bold green"), f" and watching {self._repo.root}")
+        yield line(("CodeCouncil is ready", "bold"), f" and watching {self._repo.root}")
         if self.view.configured:
             yield from self.narrator.configured(self.view.configured)
-        if left := sum(finding.state == "open" for finding in self.view.findings()):
-            yield line((f"{counted(left, 'finding')} still open from before.", "dim"))
+        now = self.overview
+        if now.result:
+            yield from ("", line(("The last result:", "dim")))
+            yield reports.result_block(now.result, [], self.view, changed_since=now.changed_since)
+        if now.needs_user:
+            yield from ("", reports.needs_listing(now.needs_user, self.view, most=_GREETING_ITEMS))

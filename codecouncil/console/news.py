@@ -16,6 +16,7 @@ from shared.records import (
     Asked,
     Change,
     Closed,
+    CommitReviewed,
     Committed,
     Configured,
     Delivered,
@@ -26,7 +27,6 @@ from shared.records import (
     Proposed,
     Ran,
     Rebutted,
-    Receipted,
     Record,
     Reviewed,
     RulesChanged,
@@ -65,12 +65,10 @@ class Narrator:
         match record:
             case Reviewed():
                 yield from self._review(record, view)
-            case Closed():
+            case Closed() | CommitReviewed():
                 yield from self._results(record.review, view)
                 tests = [fact.text for fact in record.review.facts if fact.section == "tests"]
                 yield from map(_dim, tests if self.verbose else ())
-            case Receipted():
-                yield line(("★ receipt ", "bold blue"), record.headline, (f" {record.path}", "dim"))
             case Tracked():
                 yield from self._finding(record.finding, view)
             case Delivered():
@@ -78,9 +76,7 @@ class Narrator:
                 how = reports.OCCASIONS[record.occasion]
                 yield line(("→ ", "bold blue"), f"told {reports.who(record.to)} of {names} {how}")
             case Rebutted():
-                yield line(
-                    ("← ", "bold cyan"), f"the agent rebuts {record.finding}: {record.reason}"
-                )
+                yield _rebuttal(record, view)
             case Graded() if record.finding in view.reported:
                 place = reports.place(view.reported[record.finding])
                 yield line(
@@ -112,8 +108,9 @@ class Narrator:
         else:
             yield line(
                 ("Checks only: ", "bold yellow"),
-                "no key is set, so no model reviews the code. ",
-                "Add one with /keys or `codecouncil login`.",
+                "no key is set, so no model reads the code. The checks and your tests run ",
+                "when an agent stops, at a commit and on /review. ",
+                "Add a key with /keys or `codecouncil login`.",
             )
         yield from self._once(record.sandbox_problem)
 
@@ -141,11 +138,18 @@ class Narrator:
         elif review.read:
             if self._trouble and review.model:
                 self._trouble = ""
-                yield line(("Reviews have resumed.", "green"))
-            if review.outcome == "clean" or self.verbose:
-                detail = f"{review.summary} ({review.usage})" * self.verbose
-                how = detail if review.model else "(checks only)"
-                yield _dim(f"{review.outcome}: {_files(review.read)} {how}")
+                yield line("Reviews have resumed.")
+            yield from self._reading(review)
+
+    def _reading(self, review: Review) -> Iterator[Text]:
+        """Say what was done with an edit. No test runs until the work is finished."""
+        files = _files(review.read)
+        if review.model and self.verbose:
+            yield _dim(f"the model read {files} (not a test): {review.summary} ({review.usage})")
+        elif review.model and review.outcome == "clean":
+            yield _dim(f"the model read {files} and raised nothing (not a test)")
+        elif self.verbose:
+            yield _dim(f"checked {files} for credentials only")
 
     def _results(self, review: Review, view: View) -> Iterator[RenderableType]:
         for finding in review.findings:
@@ -155,19 +159,41 @@ class Narrator:
 
     def _finding(self, finding: Finding, view: View) -> Iterator[RenderableType]:
         known = view.reported.get(finding.id)
-        silenced = finding.id in view.dismissed or finding.id in view.rebuttals
-        if silenced or (
-            known and (known.state, known.evidence) == (finding.state, finding.evidence)
-        ):
+        if finding.id in view.dismissed or (known and _standing(known) == _standing(finding)):
             return
-        if finding.state == "open":
+        if finding.state == "open" and finding.withdrawn:
+            yield line(
+                ("! claim withdrawn ", "bold yellow"),
+                f'The agent no longer says "{one_line(finding.quote, 200)}"',
+                (f"  [{finding.id}]", "dim"),
+            )
+        elif finding.id in view.rebuttals:
+            if finding.state == "fixed" and finding.evidence == "proven":
+                yield _dim(f"{finding.id}, which the agent had rebutted, no longer fails")
+        elif finding.state == "open":
             yield reports.card(finding, reports.lines_of(self._repo, finding))
-            if finding.author is None:
-                yield line(("  Not an agent's edit, so only you are told.", "dim"))
+            if audience := reports.only_for_user(finding):
+                yield line((f"  {audience}", "dim"))
         elif finding.state == "fixed" and finding.occurrence not in view.sent:
             yield _dim(f"{finding.id} is fixed")
         elif finding.state == "withheld" and (self.verbose or finding.proof or finding.votes):
             yield _dim(f"withheld {finding.id}, as {finding.withheld}: {finding.issue}")
+
+
+def _rebuttal(record: Rebutted, view: View) -> Text:
+    finding = view.reported.get(record.finding)
+    if finding and finding.evidence == "proven":
+        return line(
+            ("← ", "bold red"),
+            f"the agent rebuts {record.finding}, ",
+            ("although it is proven", "bold red"),
+            f": {record.reason}",
+        )
+    return line(("← ", "bold cyan"), f"the agent rebuts {record.finding}: {record.reason}")
+
+
+def _standing(finding: Finding) -> tuple[str, str, bool]:
+    return (finding.state, finding.evidence, finding.withdrawn)
 
 
 def _lesson(record: Record) -> Iterator[Text]:

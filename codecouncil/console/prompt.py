@@ -1,31 +1,23 @@
 """The prompt, with its completion, history and status bar."""
 
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import get_app_or_none, run_in_terminal
+from prompt_toolkit.application import get_app, get_app_or_none, run_in_terminal
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
-from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.styles import Style
 
-from codecouncil.console import slash
+from codecouncil.console import bar, slash
 from codecouncil.console.feed import Feed
+from codecouncil.console.jobs import Jobs
 from shared.errors import CouncilError
 from shared.paths import Repo, user_folder
 from shared.redaction import redact
-from shared.text import one_line
-
-_PULSE = "·•●•"
-_PULSE_SECONDS = 2.0
-_STYLE = Style.from_dict(
-    {"bottom-toolbar": "noreverse", "dim": "ansibrightblack", "alert": "ansiyellow bold"}
-)
 
 
 class _Completer(Completer):
@@ -41,6 +33,7 @@ class _Completer(Completer):
                 if word.startswith(name):
                     yield Completion(word, -len(name), display_meta=command.help)
         elif name in slash.COMMANDS:
+            start = start.rpartition(" ")[2]
             with suppress(CouncilError):
                 choices = slash.COMMANDS[name].choices(self._desk)
                 yield from (
@@ -55,31 +48,6 @@ class _History(FileHistory):
         name = string.strip().partition(" ")[0]
         if name in slash.COMMANDS:
             super().append_string(name if name == "/keys" else redact(string.strip()))
-
-
-def _status_bar(feed: Feed) -> StyleAndTextTuples:
-    view, now = feed.view, time.time()
-    waiting, found = view.unreviewed(), sum(f.state == "open" for f in view.findings())
-    if not feed.ready:
-        state = ("class:dim", "starting")
-    elif view.paused:
-        state = ("class:alert", f"paused, {waiting} waiting")
-    elif waiting:
-        state = (
-            ("class:alert", f"stalled, {waiting} waiting")
-            if view.trouble
-            else ("", f"reviewing {waiting}")
-        )
-    else:
-        state = ("class:dim", f"{_PULSE[int(now / _PULSE_SECONDS) % len(_PULSE)]} watching")
-    model = view.configured.model if view.configured else ""
-    rest = f" │ {one_line(model, 50) or 'checks only'} │ {view.spent_on(now)} today │ /help"
-    return [
-        state,
-        ("class:dim", " │ "),
-        ("class:alert" if found else "class:dim", f"{found} open"),
-        ("class:dim", rest),
-    ]
 
 
 def _colours() -> ColorDepth | None:
@@ -103,23 +71,30 @@ async def _ask(question: str, *, hidden: bool = False) -> str:
 
 async def converse(repo: Repo, feed: Feed) -> None:
     """Returns when the user quits."""
-    desk = slash.Desk(repo, feed, _ask)
+    jobs = Jobs(feed)
+    desk = slash.Desk(repo, feed, _ask, jobs)
     session: PromptSession[str] = PromptSession(
         [("bold", "council> ")],
         completer=_Completer(desk),
         history=_History(user_folder() / "history"),
-        bottom_toolbar=lambda: _status_bar(feed),
-        refresh_interval=_PULSE_SECONDS,
+        bottom_toolbar=lambda: bar.status_bar(feed, jobs, get_app().output.get_size().columns),
+        refresh_interval=bar.PULSE_SECONDS,
         reserve_space_for_menu=5,
-        style=_STYLE,
+        style=Style.from_dict(bar.STYLES),
         color_depth=_colours(),
     )
     feed.make_room = _above_the_prompt
-    with suppress(EOFError, KeyboardInterrupt):
-        while True:
-            typed = await session.prompt_async(handle_sigint=False)
-            try:
-                if typed.strip():
-                    await slash.run(desk, typed)
-            except CouncilError as error:
-                feed.warn(redact(str(error)))
+    try:
+        with suppress(EOFError, KeyboardInterrupt):
+            while True:
+                await _obey(desk, await session.prompt_async(handle_sigint=False))
+    finally:
+        await jobs.close()
+
+
+async def _obey(desk: slash.Desk, typed: str) -> None:
+    try:
+        if typed.strip():
+            await slash.run(desk, typed)
+    except CouncilError as error:
+        desk.feed.warn(redact(str(error)))

@@ -4,11 +4,16 @@ import shutil
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 from typing import Protocol
 
-from codecouncil import actions, reports, standing
+from rich.text import Text
+
+from codecouncil import actions, overview, receipt, reports, standing
 from codecouncil.console.feed import Feed
-from shared import providers, settings
+from codecouncil.console.jobs import Job, Jobs
+from codecouncil.demand import latest
+from shared import overrides, providers, settings
 from shared.errors import CouncilError
 from shared.output import columns, line, plain
 from shared.paths import Repo
@@ -27,6 +32,7 @@ class Desk:
     repo: Repo
     feed: Feed
     ask: Asker
+    jobs: Jobs
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ async def _model(desk: Desk, model: str) -> None:
     if current:
         desk.feed.show(line("Model: ", (current, "bold"), f", set by {config.sources['model']}."))
     else:
-        desk.feed.show(plain("No model: only the checks run. /keys adds a key."))
+        desk.feed.show(plain("No model: only the checks and tests run. /keys adds a key."))
     if not model:
         desk.feed.show(*(plain(f"  /model {example}", "dim") for example in _examples(desk)))
     _warn_unless(desk, config.endpoint)
@@ -105,7 +111,48 @@ def _examples(desk: Desk) -> list[str]:
 
 
 async def _status(desk: Desk, _: str) -> None:
-    desk.feed.show(columns(*standing.rows(standing.measure(desk.repo, desk.feed.follower))))
+    now = standing.measure(desk.repo, desk.feed.follower)
+    rows: list[tuple[str, str | Text]] = list(standing.rows(now))
+    if now.verification:
+        rows[0] = (rows[0][0], reports.result_line(now.verification))
+    desk.feed.show(columns(*rows))
+
+
+async def _receipt(desk: Desk, _: str) -> None:
+    view = desk.feed.view
+    desk.feed.show(receipt.describe(desk.repo, overview.of_repo(desk.repo, view), view))
+
+
+async def _review(desk: Desk, argument: str) -> None:
+    if argument:
+        raise CouncilError("/review takes no arguments: use `codecouncil review` for those.")
+    desk.jobs.start("/review", partial(_run_review, desk.repo))
+    desk.feed.show(plain("Reviewing all uncommitted work. The result will follow.", "dim"))
+
+
+async def _run_review(repo: Repo, job: Job) -> None:
+    from codecouncil.demand import reviewing
+    from codecouncil.demand.targets import Target
+    from codecouncil.formats import terminal
+
+    # A review on demand knows nothing of the model that was chosen for this launch.
+    chosen = overrides.load(repo)
+    model = (chosen.flags | chosen.console).get("model")
+    request = reviewing.Request(Target(all=True), models=(model,) if model else ())
+    result = await reviewing.run(request, repo.root, job.begin)
+    job.show(terminal.report(result, verbose=False))
+
+
+async def _doctor(desk: Desk, _: str) -> None:
+    desk.jobs.start("/doctor", partial(_run_doctor, desk.repo))
+
+
+async def _run_doctor(repo: Repo, job: Job) -> None:
+    from codecouncil import diagnosis
+
+    job.begin("checking")
+    is_healthy = await diagnosis.run(repo.root, job.show)
+    job.show(plain("The set-up works." if is_healthy else "Part of the set-up failed.", "bold"))
 
 
 async def _config(desk: Desk, _: str) -> None:
@@ -131,21 +178,24 @@ async def _verbose(desk: Desk, _: str) -> None:
 
 
 async def _findings(desk: Desk, which: str) -> None:
-    view, everything = desk.feed.view, which in ("all", "--all")
+    everything = which in ("all", "--all")
     if which and not everything:
-        desk.feed.show(reports.details(desk.repo, view.lookup(which), view))
+        view = latest.knowing(desk.repo, which)
+        desk.feed.show(reports.details(desk.repo, actions.lookup(view, which), view))
     else:
-        desk.feed.show(reports.listing(view, everything=everything))
+        view = desk.feed.view
+        now = overview.of_repo(desk.repo, view)
+        desk.feed.show(reports.listing(now, view, everything=everything))
 
 
-async def _dismiss(desk: Desk, name: str) -> None:
-    if not name:
-        raise CouncilError("Name the finding: /dismiss ID. /findings lists them.")
-    desk.feed.show(plain(f"Dismissed {actions.dismiss(desk.repo, desk.feed.view, name)}."))
+async def _dismiss(desk: Desk, typed: str) -> None:
+    if not typed:
+        raise CouncilError("Name what to dismiss: /dismiss ID. /findings lists the ids.")
+    desk.feed.show(plain(actions.dismiss_all(desk.repo, typed.split())))
 
 
-def _open_ids(desk: Desk) -> list[str]:
-    return [finding.id for finding in desk.feed.view.findings() if finding.state == "open"]
+def _needed_ids(desk: Desk) -> list[str]:
+    return [item.id for item in desk.feed.overview.needs_user]
 
 
 async def _pause(desk: Desk, _: str) -> None:
@@ -171,13 +221,16 @@ COMMANDS = {
         "Show or choose a second model",
         lambda desk: [*_examples(desk), "off"],
     ),
-    "/status": Command(_status, "", "Daemons, backlog and spending"),
+    "/status": Command(_status, "", "The last result, daemons, backlog and spending"),
+    "/receipt": Command(_receipt, "", "The last result and its receipt"),
+    "/review": Command(_review, "", "Check and test all uncommitted work"),
+    "/doctor": Command(_doctor, "", "Check the set-up"),
     "/config": Command(_config, "", "Each setting and where it comes from"),
     "/verbose": Command(_verbose, "", "Show or hide each change and command"),
     "/findings": Command(
-        _findings, "[ID | --all]", "List the open findings, or show one", _open_ids
+        _findings, "[ID | --all]", "List what needs you, or show one item", _needed_ids
     ),
-    "/dismiss": Command(_dismiss, "ID", "Silence a finding for good", _open_ids),
+    "/dismiss": Command(_dismiss, "ID...", "Silence a finding for good", _needed_ids),
     "/pause": Command(_pause, "", "Pause or resume reviews and deliveries"),
     "/help": Command(_help, "", "This list"),
     "/quit": Command(_quit, "", "Stop the council (or Ctrl-D)"),

@@ -19,6 +19,7 @@ from shared.paths import Repo
 from shared.text import counted, quoted
 
 _START_SECONDS = 90.0
+_RESULT_SECONDS = 60.0
 
 
 def play() -> bool:
@@ -62,6 +63,7 @@ async def _perform(repo: Repo, seat: ExitStack) -> bool:
             heard = await asyncio.to_thread(step.act)
             await asyncio.sleep(0.6 if sys.stdout.isatty() else 0.2)  # to be read
             feed.refresh()
+            await _until(lambda: not feed.view.stops, _RESULT_SECONDS)
             if heard:
                 feed.show(plain("The agent reads:", "magenta"), plain(quoted(heard, "  │ "), "dim"))
         await _until(lambda: feed.view.sent.keys() <= feed.view.grades.keys(), 3)
@@ -95,4 +97,8 @@ def _summary(feed: Feed) -> list[str]:
         lines.append(
             "No model took part. `codecouncil login` adds one, to find what no test covers."
         )
+    lines.append(
+        "CodeCouncil runs Python tests, and JavaScript tests under vitest, jest or node:test. "
+        "For tests that it cannot run, the result is NOT TESTED, with the reason."
+    )
     return [*lines, "To watch your own agent, run `codecouncil .` in your repository."]

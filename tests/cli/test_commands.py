@@ -60,7 +60,7 @@ def test_doctor_without_a_key(project):
     assert "✗ hooks    outdated: run `codecouncil hooks install`." in done.stdout
     cli(project.root, "hooks", "install")
     done = cli(project.root, "doctor")
-    assert (done.returncode, "only the checks run" in done.stdout) == (0, True)
+    assert (done.returncode, "only the checks and tests run" in done.stdout) == (0, True)
 
 
 @pytest.mark.parametrize(
@@ -81,14 +81,16 @@ def test_the_demo_with_no_key_leaves_nothing_behind(tmp_path, home, sandbox):
     for expected in (
         "is scripted",
         "Checks only",
-        "★ high payments.py:1",
+        "★ high payments.py:2",
         "test_discount passed before this turn's changes, but not now",
         "is switched off by `unittest.skip`",
         "> | All tests pass.",
-        "★ accepted shop.py",
-        "★ receipt 2 files changed; 4 findings (4 fixed).",
+        "★ accepted test_shop.py",
+        "3 files changed; 4 findings (4 fixed).",
     ):
         assert expected in done.stdout
+    results = [row for row in done.stdout.splitlines() if row.startswith(("✗", "✓"))]
+    assert results[-2:] == ["✗ 2 tests fail: test_free_shipping, test_discount", "✓ 3 tests pass"]
     assert [*(tmp_path / "scratch").iterdir(), *(home / ".codecouncil" / "run").iterdir()] == []
 
 
@@ -102,7 +104,7 @@ def test_the_demo_uses_the_configured_model(tmp_path, reviewer):
 
 def test_the_installed_claude_is_a_model_only_when_chosen(project, home, program):
     program("claude", "see .ci/run")
-    assert "only the checks run" in cli(project.root, "doctor").stdout
+    assert "only the checks and tests run" in cli(project.root, "doctor").stdout
 
     class Model(Script):
         def reply(self, request):

@@ -3,10 +3,14 @@
 import json
 import re
 
-from shared import keys
+import psutil
+
+from shared import keys, presence
 from shared.paths import config_file, user_folder
 from tests.rig import credentials
+from tests.rig.calculator import BROKEN, FAILS, FILES, slow_files
 from tests.rig.council import COMMAND, Council
+from tests.rig.waiting import until
 
 
 def test_every_slash_command(project, terminal, endpoint, monkeypatch):
@@ -44,15 +48,19 @@ def test_every_slash_command(project, terminal, endpoint, monkeypatch):
         "edit of calc.py by agent",
         "★ high calc.py:1",
         "▶    1 │ x = 0  # BUG [bold]",
-        "1 open",
+        "│ 1 needs you",
         "prober groq/claude-like: yes",
-        "★ receipt 1 file changed",
+        'No test runs calc.py\n  Turn "Do the task.": 1 file changed',
     ):
         console.expect(shown)
     name = council.findings()[0].id
     console.enter("/findings", f"{name}  high")
     console.enter(f"/findings {name}", "written by")
     console.enter("/status", "1 done, 0 files waiting")
+    console.enter("/receipt", "## Files changed")
+    console.enter("/doctor", "The set-up works.")
+    console.enter("/review", "Review of uncommitted changes")
+    assert endpoint.requests[-1].headers["authorization"] == f"Bearer {key}"
     console.press("/dis")
     console.expect("Silence a finding for good", 2)
     console.press("Tab")
@@ -71,6 +79,71 @@ def test_every_slash_command(project, terminal, endpoint, monkeypatch):
     console.enter("/quit", "[exit 0]")
     assert key not in console.screen() + (user_folder() / "history").read_text()
     assert not council.ready()
+
+
+def test_review_tests_the_users_own_edits_and_the_greeting_recalls_a_commit(
+    project, terminal, sandbox
+):
+    sandbox()
+    project.venv()
+    console = terminal([COMMAND, "--no-ui"], project.commit(FILES).root)
+    console.expect("is ready")
+    console.expect("No turn or commit has been tested yet")
+    project.write("calc.py", BROKEN)
+    console.enter("/review", "-1 != 3")
+    name = re.search(r"calc\.py:3  \[(\w+)\]", console.screen())[1]
+    console.enter(f"/findings {name}", "written by")
+    project.commit()
+    console.expect(f"{FAILS} │ 1 needs you")
+    console.enter("/quit", "[exit 0]")
+
+    console = terminal([COMMAND, "--no-ui"], project.root)
+    console.expect(f"The last result:\n{FAILS}")
+    console.expect(f"1 open finding:\n{name}  high  proven  calc.py:3")
+    console.enter("/quit", "[exit 0]")
+
+
+def test_the_console_works_during_a_review_and_quitting_ends_its_tests(
+    project, terminal, sandbox, tmp_path, monkeypatch
+):
+    sandbox()
+    project.venv()
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    console = terminal([COMMAND, "--no-ui"], project.commit(slow_files(120)).root)
+    console.expect("is ready")
+    project.write("calc.py", BROKEN)
+    console.enter("/review", "/review: tests and proofs")
+    console.enter("/review", "/review is still running")
+    Council(project).agent().write("a.py", f"key = '{credentials.github()}'\n")
+    console.expect("★ high a.py:1")
+    council = psutil.Process(presence.find(project.repo, presence.SUPERVISOR).pid)
+    until(lambda: list(scratch.rglob("test_calc.py")))
+    family = until(lambda: len(found := council.children(recursive=True)) > 4 and found)
+    console.enter("/quit", "[exit 0]")
+    assert "Traceback" not in console.screen()
+    until(lambda: not any(map(is_alive, family)), 10)
+    assert list(scratch.rglob("test_calc.py")) == []
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_the_console_works_while_doctor_waits_for_a_model(project, terminal, reviewer):
+    reviewer.open.clear()
+    console = terminal([COMMAND, "--no-ui"], project.root)
+    console.expect("is ready")
+    console.enter("/doctor", "all four daemons run")
+    until(lambda: reviewer.requests)
+    console.enter("/status", "0 files waiting")
+    console.press("C-c")
+    console.expect("[exit 0]")
+    assert "Traceback" not in console.screen()
 
 
 def test_no_color_and_ctrl_c(project, terminal, monkeypatch):

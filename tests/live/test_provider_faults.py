@@ -108,12 +108,12 @@ def test_a_model_without_its_key_is_incomplete_not_clean(project, convene, monke
     assert outcomes(council) == ["incomplete"]
 
 
-def test_with_no_model_a_review_is_complete_and_checks_only(project, convene):
+def test_with_no_model_a_review_is_complete_and_the_turn_says_that_no_test_ran(project, convene):
     council = convene(project)
     agent = council.agent()
     assert agent.write("calc.py", BUGGY) + agent.stop() == ""
     [record] = council.records("reviews", Reviewed)
     assert (record.review.outcome, record.review.model) == ("clean", "")
     assert [notice.partition(" Receipt")[0] for notice in agent.notices] == [
-        "CodeCouncil: 1 file changed; no findings."
+        "CodeCouncil: \N{EN DASH} No test runs calc.py. 1 file changed."
     ]

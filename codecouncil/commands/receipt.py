@@ -1,0 +1,25 @@
+"""Reading the latest receipt."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def receipt(as_json: bool) -> None:
+    """Print the last result and its receipt."""
+    from codecouncil import overview
+    from codecouncil.receipt import describe, fields
+    from shared import output
+    from shared.follower import Follower
+    from shared.state import find_repo
+
+    repo = find_repo(Path.cwd())
+    view = Follower(repo).catch_up()
+    now = overview.of_repo(repo, view)
+    with output.even_if_unread():
+        if as_json:
+            output.print_json(fields(now, view))
+        else:
+            output.terminal().print(describe(repo, now, view))

@@ -1,0 +1,77 @@
+"""The status bar: the last result and what needs the user, above the state of the council."""
+
+import time
+
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+
+from codecouncil.console.feed import Feed
+from codecouncil.console.jobs import Jobs
+from codecouncil.overview import NO_RESULT, Overview
+from shared.text import counted, one_line
+
+STYLES = {
+    "bottom-toolbar": "noreverse",
+    "dim": "ansibrightblack",
+    "alert": "ansiyellow bold",
+    "passed": "ansigreen bold",
+    "failed": "ansired bold",
+    "incomplete": "ansiyellow bold",
+    "untested": "ansiyellow",
+    "skipped": "",
+}
+_PULSE = "·•●•"
+PULSE_SECONDS = 2.0
+_DIVIDER = " │ "
+_SHORTEST_RESULT = 14
+
+
+def status_bar(feed: Feed, jobs: Jobs, width: int) -> StyleAndTextTuples:
+    return [*result_row(feed.overview, width), ("", "\n"), *_council_row(feed, jobs)]
+
+
+def result_row(now: Overview, width: int) -> StyleAndTextTuples:
+    """The result is shortened, so that the count of what needs the user is always in view."""
+    count = len(now.needs_user)
+    notes = []
+    if count:
+        notes.append(("class:alert", f"{count:,} {'needs' if count == 1 else 'need'} you"))
+    if now.changed_since:
+        notes.append(("class:dim", f"{counted(len(now.changed_since), 'file')} changed since"))
+    style = "class:dim"
+    text = NO_RESULT
+    if now.result:
+        verification = now.result.verification
+        text = verification.line
+        is_outdated_pass = verification.status == "passed" and now.changed_since
+        if not is_outdated_pass:
+            style = f"class:{verification.status}"
+    room = width - 1 - sum(len(_DIVIDER + note) for _, note in notes)
+    row: StyleAndTextTuples = [(style, one_line(text, max(room, _SHORTEST_RESULT)))]
+    for note in notes:
+        row += [("class:dim", _DIVIDER), note]
+    return row
+
+
+def _council_row(feed: Feed, jobs: Jobs) -> StyleAndTextTuples:
+    view = feed.view
+    now = time.time()
+    row: StyleAndTextTuples = [_state(feed, now)]
+    for name, job in jobs.running.items():
+        row += [("class:dim", _DIVIDER), ("", one_line(f"{name}: {job.step}", 40))]
+    model = view.configured.model if view.configured else ""
+    rest = ("", one_line(model, 50) or "no model", f"{view.spent_on(now)} today", "/help")
+    return [*row, ("class:dim", _DIVIDER.join(rest))]
+
+
+def _state(feed: Feed, now: float) -> tuple[str, str]:
+    view = feed.view
+    waiting = view.unreviewed()
+    if not feed.ready:
+        return ("class:dim", "starting")
+    if view.paused:
+        return ("class:alert", f"paused, {waiting} waiting")
+    if waiting and view.trouble:
+        return ("class:alert", f"stalled, {waiting} waiting")
+    if waiting:
+        return ("", f"reviewing {waiting}")
+    return ("class:dim", f"{_PULSE[int(now / PULSE_SECONDS) % len(_PULSE)]} watching")

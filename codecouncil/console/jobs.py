@@ -1,0 +1,75 @@
+"""Slash commands that take long. Each runs on a thread, so that the prompt and the feed go on."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any
+
+from rich.console import RenderableType
+
+from codecouncil import supervisor
+from codecouncil.console.feed import Feed
+from shared.errors import CouncilError
+from shared.redaction import redact
+
+_LOOK_SECONDS = 0.1
+
+
+@dataclass
+class Job:
+    """What a command uses to reach the console from its thread."""
+
+    show: Callable[[RenderableType], object]
+    step: str = "starting"
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def begin(self, step: str) -> None:
+        self.step = step
+
+
+Work = Callable[[Job], Coroutine[Any, Any, None]]
+
+
+class Jobs:
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self.running: dict[str, Job] = {}
+        """By the name of the command."""
+
+    def start(self, name: str, work: Work) -> None:
+        if name in self.running:
+            raise CouncilError(f"{name} is still running: wait for its result.")
+        loop = asyncio.get_running_loop()
+        job = Job(lambda item: loop.call_soon_threadsafe(self._feed.show, item))
+        self.running[name] = job
+        self._tasks[name] = asyncio.create_task(self._run(name, work, job))
+
+    async def close(self) -> None:
+        """Cancel the jobs, and wait until they have ended their processes."""
+        await supervisor.wind_down(list(self._tasks.values()))
+
+    async def _run(self, name: str, work: Work, job: Job) -> None:
+        thread = asyncio.create_task(asyncio.to_thread(asyncio.run, _until_cancelled(work, job)))
+        try:
+            await asyncio.wait([thread])
+        finally:
+            job.cancelled.set()
+            await asyncio.wait([thread])
+            del self.running[name]
+            fault = thread.exception()
+        if isinstance(fault, CouncilError):
+            self._feed.warn(redact(str(fault)))
+        elif fault:
+            self._feed.warn(redact(f"{name} failed inside CodeCouncil: please report {fault!r}."))
+
+
+async def _until_cancelled(work: Work, job: Job) -> None:
+    task = asyncio.create_task(work(job))
+    while not task.done() and not job.cancelled.is_set():
+        await asyncio.wait([task], timeout=_LOOK_SECONDS)
+    task.cancel()
+    await asyncio.wait([task])
+    if not task.cancelled():
+        task.result()
