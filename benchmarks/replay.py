@@ -14,14 +14,14 @@ import sys
 from pathlib import Path
 
 from benchmarks.rig import council, scratch_home, seconds
-from shared import git
-from shared.findings import Finding
+from shared import git, results
 from shared.follower import Follower
 from shared.paths import Repo
+from shared.view import View
 
 
-def replay(root: Path, spec: str) -> tuple[list[Finding], float]:
-    """The findings, and how long the stop was held."""
+def replay(root: Path, spec: str) -> tuple[View, float]:
+    """Return the view after the turn, and how long the stop was held."""
     commit, _, path = spec.partition(":")
     start, end = (commit, f"{commit}^") if path else (f"{commit}^", commit)
     repo = Repo(root)
@@ -37,23 +37,23 @@ def replay(root: Path, spec: str) -> tuple[list[Finding], float]:
             else:
                 running.agent.write(name, content)
         held = seconds(running.agent.stop)
-        return Follower(repo).catch_up().findings(), held
+        return Follower(repo).catch_up(), held
 
 
 def main(clone: str, *specs: str) -> None:
     root = Path(clone).resolve()
     with scratch_home():
         for spec in specs:
-            findings, held = replay(root, spec)
-            facts = [line for f in Repo(root).receipts.iterdir() for line in _tests(f.read_text())]
-            issues = [f"{f.evidence} {f.file}:{f.line} {f.issue}" for f in findings]
-            row = {"commit": spec, "seconds": round(held, 1), "findings": issues, "tests": facts}
-            print(json.dumps(row), flush=True)
-
-
-def _tests(receipt: str) -> list[str]:
-    section = receipt.partition("## Tests that CodeCouncil ran")[2].partition("##")[0]
-    return section.strip().splitlines()
+            view, held = replay(root, spec)
+            result = results.latest(view)
+            row = {
+                "commit": spec,
+                "seconds": round(held, 1),
+                "status": result.verification.status if result else None,
+                "line": result.verification.line if result else None,
+                "findings": [f"{f.evidence} {f.file}:{f.line} {f.issue}" for f in view.findings()],
+            }
+            print(json.dumps(row, ensure_ascii=False), flush=True)
 
 
 if __name__ == "__main__":

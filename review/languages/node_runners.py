@@ -18,6 +18,14 @@ _PROGRAMS = {"vitest": "vitest/vitest.mjs", "jest": "jest/bin/jest.js"}
 _IMPORTS = {"vitest": "vitest", "jest": "@jest/globals", "node": "node:test"}
 _INSTALLERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _CHANGED = "council_changed.json"
+# One worker for each core would pass the sandbox's memory limit. Each version reads other names.
+_WORKERS = {
+    **{
+        f"VITEST_MAX_{name}": str(min(os.cpu_count() or 1, 3))
+        for name in ("WORKERS", "THREADS", "FORKS")
+    },
+    **{f"VITEST_MIN_{name}": "1" for name in ("THREADS", "FORKS")},
+}
 
 
 def node(project: Project) -> Interpreter:
@@ -116,7 +124,11 @@ async def run_tests(stage: Stage, job: SuiteJob) -> Results:
         seconds=job.seconds,
         old=job.old,
         files={_CHANGED: json.dumps(changed).encode()},
-        variables={"COUNCIL_ROOT": str(stage.root), "COUNCIL_CHANGED": str(stage.root / _CHANGED)},
+        variables={
+            "COUNCIL_ROOT": str(stage.root),
+            "COUNCIL_CHANGED": str(stage.root / _CHANGED),
+            **_WORKERS,
+        },
         folder=suite.folder,
     )
     found = results(run, job)

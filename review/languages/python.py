@@ -81,6 +81,7 @@ async def _run(
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONHASHSEED": "0",  # or the order of a set can differ between before and after
         "PYTHONUNBUFFERED": "1",
+        "NO_COLOR": "",  # a project may test its colours, and with no terminal there are none
     }
     return await stage.run(
         python,
@@ -142,12 +143,11 @@ def _remedy(project: Project, suite: Suite, module: str) -> str:
     def has(name: str) -> bool:
         return not project.paths.isdisjoint((name, os.path.join(suite.folder, name)))
 
-    if not module:
-        if has("manage.py") and not project.containing("pytest-django", "pytest_django"):
-            return "CodeCouncil cannot use Django's runner yet: run `manage.py test` yourself"
-        return ""
+    if not module and has("manage.py") and not project.containing("pytest-django", "pytest_django"):
+        return "CodeCouncil cannot use Django's runner yet: run `manage.py test` yourself"
     if _has_environment(project, suite):
-        return "Install the project's test dependencies into that environment"
+        return "Install the project's test dependencies into that environment" if module else ""
+    # Without its own environment, a missing plugin or another version can cause any failure.
     if has("uv.lock"):
         return "Run `uv sync`"
     if has("poetry.lock"):

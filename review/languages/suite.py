@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from review.languages.errors import error_line
 from review.stage.stage import Run
 
 _DIED = "The process died in this test."
@@ -42,10 +43,16 @@ class Outcome(msgspec.Struct, frozen=True):
     status: Literal["passed", "failed", "skipped", "collected", "unfinished", "loaded"]
     output: str = ""
     """It is not redacted."""
+    in_setup: bool = False
 
     @property
     def id(self) -> str:
         return f"{self.file}::{self.test}" if self.test else self.file
+
+    @property
+    def never_started(self) -> bool:
+        """Whether it failed while its file was loaded or its fixtures were made."""
+        return self.status == "failed" and (self.in_setup or not self.test)
 
     @property
     def has_no_result(self) -> bool:
@@ -106,8 +113,8 @@ def results(run: Run, job: SuiteJob) -> Results:
         # The runner could not start, as with a broken configuration, so every file has failed.
         files = job.suite.files if job.tests is None else map(file_of, job.tests)
         merge(found.outcomes, (Outcome(file, "", "failed", run.output) for file in files))
-    if found.having("collected") or (run.exit_code and not found.outcomes):
-        found.problem = f"the test runner ended early ({run.last_line})"
+    if found.having("collected") or (run.exit_code and not found.having("failed")):
+        found.problem = f"the test runner gave up ({error_line(run.output)})"
     return found
 
 

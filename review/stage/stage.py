@@ -100,7 +100,10 @@ class Stage:
         variables: Mapping[str, str] = {},
         folder: str = "",
     ) -> Run:
-        """The files in `old` are as before the change, and `files` are added."""
+        """The files in `old` are as before the change, and `files` are added.
+
+        One of `variables` that is empty is left unset.
+        """
         async with self._turn:
             await asyncio.to_thread(self._set, self.root, old, files)
             home = self.report.parent
@@ -119,7 +122,7 @@ class Stage:
                     self.root / folder,
                     jobs.readable(wanted, [self.subject.root, Path.home().resolve()]),
                     [self.root, home],
-                    environment,
+                    {name: value for name, value in environment.items() if value},
                     seconds,
                 )
             )

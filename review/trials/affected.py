@@ -4,7 +4,6 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing
-from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
 
@@ -12,8 +11,8 @@ from review import languages
 from review.stage.stage import Stage
 from review.subject import Subject
 from review.test_files import is_test
-from review.trials import errors, gaps, regressions, selection, suites
-from review.trials.comparison import Failure
+from review.trials import gaps, regressions, selection, suites
+from review.trials.comparison import Failure, Kind
 from review.trials.lab import Lab
 from review.trials.selection import Selection
 from review.trials.suite_run import SuiteRun
@@ -22,7 +21,7 @@ from shared.results import RUNNING
 from shared.skips import is_prose, is_source
 from shared.text import listed, one_line
 
-_EXCUSES = {
+_EXCUSES: dict[Kind, str] = {
     "failed before": "Failed before the change too",
     "flaky": "Flaky: failed once, then passed",
     "unsettled": "Failed, and could not be compared with the old code",
@@ -45,7 +44,6 @@ async def run_affected(
     for run in runs:
         async with aclosing(run.run()) as batches:
             async for batch in batches:
-                batch = _without_broken_environment(run, batch)
                 found = await asyncio.to_thread(list, regressions.findings(lab.stage, batch))
                 for finding in found:
                     yield finding
@@ -61,18 +59,6 @@ def changed_lines(subject: Subject) -> int:
     """Count the new and changed lines of source files other than tests."""
     sources = [p for p in subject.patches if is_source(p.path) and not is_test(p.path)]
     return sum(len(hunk.added) for patch in sources for hunk in patch.hunks)
-
-
-def _without_broken_environment(run: SuiteRun, batch: list[Failure]) -> list[Failure]:
-    """A new test is not blamed for an error that stops the old tests on the old code too."""
-    if run.results.having("passed"):
-        return batch
-    old = [failure.outcome.output for failure in run.failures if failure.kind == "failed before"]
-    for index, failure in enumerate(run.failures):
-        if failure.kind == "new" and old and errors.are_alike(failure.outcome.output, old[0]):
-            remark = "older tests fail in the same way"
-            run.failures[index] = with_fields(failure, kind="unsettled", remark=remark)
-    return run.failures[len(run.failures) - len(batch) :]
 
 
 def _summarise(
@@ -98,7 +84,7 @@ def _summarise(
     )
     facts = [Fact("tests", text) for run in runs if (text := _tally(run))]
     for kind, excuse in _EXCUSES.items():
-        if kinds[kind]:  # type: ignore[index]
+        if kinds[kind]:
             facts.append(Fact("tests", f"{excuse}: {listed(_ids(stage, failures, kind), 20)}."))
     if not is_known and chosen.sources:
         text = "This file system records no reads, so it is not known which files the tests load."
@@ -126,7 +112,7 @@ def _not_run(chosen: Selection, runs: Sequence[SuiteRun]) -> int:
     for run in runs:
         outcomes = run.results.outcomes.values()
         count += sum(outcome.has_no_result for outcome in outcomes)
-        count += sum(f.kind == "failed before" and not f.outcome.test for f in run.failures)
+        count += sum(f.kind == "failed before" and f.outcome.never_started for f in run.failures)
         if run.error or run.results.problem:
             wanted = set(run.suite.files) if run.is_whole else set(chosen.reaching)
             count += len(wanted & set(run.suite.files) - {outcome.file for outcome in outcomes})
@@ -142,7 +128,7 @@ def _tally(run: SuiteRun) -> str:
     return f"Ran {listed(list(dict.fromkeys(outcome.file for outcome in ended)))}: {counts}."
 
 
-def _ids(stage: Stage, failures: Sequence[Failure], kind: str) -> list[str]:
+def _ids(stage: Stage, failures: Sequence[Failure], kind: Kind) -> list[str]:
     return [suites.shown_id(stage, each.outcome) for each in failures if each.kind == kind]
 
 

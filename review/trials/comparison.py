@@ -9,10 +9,11 @@ from typing import Literal
 from msgspec.structs import replace as with_fields
 
 from review import languages
+from review.languages import errors
 from review.languages.suite import Outcome, Results, Suite, SuiteJob
 from review.stage.stage import Stage
 from review.test_files import is_test
-from review.trials import errors, suites
+from review.trials import suites
 from review.trials.confinement import lacking
 from shared.text import listed
 
@@ -48,8 +49,10 @@ class Comparison:
         """A regression fails twice with the change, and passes twice without it."""
         if not failed:
             return []
-        again = await self._run(failed, self.old)
         before = await self._run(failed, self._changed, self._moved_from(failed))
+        # One that has failed in the same way on the old code needs no further run.
+        unclear = [outcome for outcome in failed if not _failed_alike(before, outcome)]
+        again = await self._run(unclear, self.old)
         failures = await asyncio.to_thread(lambda: [self._first(o, again, before) for o in failed])
         failures = await self._confirm_passes(failures)
         return await self._separate_shared(failures)
@@ -117,6 +120,8 @@ class Comparison:
 
     def _first(self, outcome: Outcome, again: Results, before: Results) -> Failure:
         repeat = again.outcomes.get(outcome.id) or again.outcomes.get(outcome.file)
+        if _failed_alike(before, outcome):
+            repeat = outcome
         if again.problem and (repeat is None or repeat.status != "failed"):
             return Failure(outcome, "unsettled", f"could not be run again, as {again.problem}")
         if repeat is None or repeat.status != "failed":
@@ -129,7 +134,7 @@ class Comparison:
                 return Failure(outcome, "unsettled", f"the old version of {files} is not known")
             if not self.whole and not errors.are_alike(outcome.output, repeat.output):
                 return Failure(outcome, "flaky")
-            return Failure(outcome, "failed before", reads_change=again.read != frozenset())
+            return Failure(outcome, "failed before", reads_change=before.read != frozenset())
         if before.problem:
             return Failure(
                 outcome, "unsettled", f"the old code gave no result, as {before.problem}"
@@ -182,6 +187,13 @@ class Comparison:
             else failure
             for failure in failures
         ]
+
+
+def _failed_alike(before: Results, outcome: Outcome) -> bool:
+    earlier = before.outcomes.get(outcome.id)
+    if earlier is None or earlier.status != "failed":
+        return False
+    return errors.are_alike(earlier.output, outcome.output)
 
 
 def _passed(results: Results, outcome: Outcome) -> bool:

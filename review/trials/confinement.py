@@ -8,8 +8,8 @@ import os
 import re
 from pathlib import Path
 
+from review.languages.errors import error_line, missing_module
 from review.subject import Subject
-from review.trials.errors import error_line, missing_module
 from shared import git
 from shared.files import decode, read_inside
 from shared.skips import is_credential_file

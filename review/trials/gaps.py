@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from review import languages
-from review.languages import unsupported
+from review.languages import errors, unsupported
 from review.languages.suite import Outcome, Suite
 from review.stage.stage import Stage
-from review.trials import errors
 from review.trials.confinement import lacking
 from review.trials.selection import Selection
 from review.trials.suite_run import SuiteRun
@@ -51,7 +50,7 @@ def of_run(stage: Stage, run: SuiteRun, reaching: Sequence[str], setting: str) -
     for failure in old:
         outcome = failure.outcome
         if outcome.file in related:
-            if none_passes or not outcome.test:
+            if none_passes or outcome.never_started:
                 yield of_failure(stage, run, outcome)
         elif not passed or (not related and failure.reads_change):
             yield of_failure(stage, run, outcome)
@@ -76,10 +75,12 @@ def of_failure(stage: Stage, run: SuiteRun, outcome: Outcome) -> Gap:
     module = errors.missing_module(output)
     program = run.results.program.removeprefix(f"{subject.root}/")
     lack = lacking(subject, output, run.suite.folder)
-    if module and not lack:
+    if module and not lack and language.name == "python":
         reason = f"no module named {module} in {program}"
     else:
-        verb = "fails" if outcome.test else "does not load"
+        verb = "cannot be set up" if outcome.in_setup else "fails"
+        if not outcome.test:
+            verb = "does not load"
         error = one_line(errors.error_line(output), 160)
         reason = f"{outcome.id} {verb} with {program}, before the change too: {error}"
     if lack:

@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from dataclasses import replace
 
 from review import languages
+from review.languages.errors import are_alike
 from review.languages.suite import Outcome, Results, Suite, SuiteJob, merge, parse
 from review.stage.copying import StageError
 from review.stage.stage import Stage
@@ -40,8 +41,7 @@ class SuiteRun:
         task = asyncio.create_task(self._run_all())
         try:
             async for batch in self._watch(task):
-                self.failures += batch
-                yield batch
+                yield self._keep(batch)
         finally:
             task.cancel()
             await asyncio.wait([task])
@@ -51,9 +51,20 @@ class SuiteRun:
         compared = Comparison(self._lab.stage, self.suite, self._lab.seconds)
         failed = await self._unexamined(self.results)
         classify = compared.classify_in_suite if self.is_whole else compared.classify
-        batch = await classify(failed)
+        yield self._keep(await classify(failed))
+
+    def _keep(self, batch: list[Failure]) -> list[Failure]:
+        """A new test is not blamed for the error that stops all old tests on the old code too."""
+        old = [f.outcome.output for f in (*self.failures, *batch) if f.kind == "failed before"]
+        if old and not self.results.having("passed"):
+            batch = [
+                replace(failure, kind="unsettled", remark="older tests fail in the same way")
+                if failure.kind == "new" and are_alike(failure.outcome.output, old[0])
+                else failure
+                for failure in batch
+            ]
         self.failures += batch
-        yield batch
+        return batch
 
     async def _run_all(self) -> None:
         language = languages.named(self.suite.language)

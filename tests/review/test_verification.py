@@ -143,6 +143,7 @@ def test_a_package_has_its_own_environment_and_its_users_are_tested(project, ver
         ({"conftest.py": "import os\nos.environ['SHOP_REGION']\n"}, "KeyError: 'SHOP_REGION'", "lacks an environment variable"),
         ({"pytest.ini": "[pytest]\naddopts = --no-such-option\n"}, "unrecognized arguments: --no-such-option", "Run the tests yourself"),
         ({"tests/test_shop.py": TEST.replace("5", "6"), "tests/test_other.py": OTHER}, "test_total fails with .venv/bin/python", "Run the tests yourself"),
+        ({"tests/test_more.py": "import shop\ndef test_more(mocker): pass\n"}, "test_more cannot be set up with .venv/bin/python, before the change too: fixture 'mocker' not found", "Run the tests yourself"),
         ({"tests/test_more.py": "import shop, numpy\n"}, "no module named numpy", "Install"),
         ({"tests/test_shop.py": "import pytest, shop\n@pytest.mark.skip\n" + OTHER}, "every test that reaches the change is skipped", "Run them where"),
     ],

@@ -6,11 +6,11 @@ const { COUNCIL_ROOT: root, COUNCIL_REPORT: report } = process.env;
 const seen = new Map();
 
 // An empty `test` stands for the whole file. Tests of one name are numbered from the second on.
-exports.tell = (path, test, status, output = "") => {
+exports.tell = (path, test, status, output = "", inSetup = false) => {
   const file = relative(root, path);
   const number = (seen.get(`${file}::${test}`) ?? 0) + 1;
   seen.set(`${file}::${test}`, number);
   const name = test && number > 1 ? `${test} (${number})` : test;
-  const row = { file, test: name, status, output: output.slice(0, 20_000) };
+  const row = { file, test: name, status, output: output.slice(0, 20_000), in_setup: inSetup };
   appendFileSync(report, `${JSON.stringify(row)}\n`);
 };

@@ -12,9 +12,11 @@ function tellTasks(path, suite, titles, failedSetUp) {
   for (const task of suite.tasks) {
     const names = [...titles, task.name];
     const state = task.result?.state;
+    const name = names.join(" ").trim();
     if (task.tasks) tellTasks(path, task, names, broken);
-    else if (state === "fail" || broken) tell(path, names.join(" ").trim(), "failed", errorsOf(task) || broken);
-    else tell(path, names.join(" ").trim(), state === "pass" ? "passed" : "skipped");
+    else if (state === "fail") tell(path, name, "failed", errorsOf(task) || broken);
+    else if (broken) tell(path, name, "failed", broken, state !== "pass");
+    else tell(path, name, state === "pass" ? "passed" : "skipped");
   }
 }
 
@@ -27,9 +29,12 @@ function tellFile(file) {
 }
 
 function tellUnhandled(errors) {
-  for (const error of errors.filter((each) => each.VITEST_TEST_PATH && !told.has(each))) {
+  for (const error of errors.filter((each) => !told.has(each))) {
     told.add(error);
-    tell(error.VITEST_TEST_PATH, "(unhandled error)", "failed", error.stack || error.message);
+    const { stack, message } = error.cause ?? error;
+    const path = error.VITEST_TEST_PATH;
+    if (path) tell(path, "(unhandled error)", "failed", stack || message);
+    else console.error(stack || message);
   }
 }
 

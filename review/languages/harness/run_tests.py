@@ -24,8 +24,10 @@ NEEDS_PYTEST = "ModuleNotFoundError: No module named 'pytest'"
 USUAL_NAMES = ["test_*.py", "*_test.py"]
 
 
-def tell(file: str, test: str, status: str, output: str = "") -> None:
-    row = {"file": file, "test": test, "status": status, "output": output[-20_000:]}
+def tell(file: str, test: str, status: str, output: str = "", in_setup: bool = False) -> None:
+    row: dict[str, object] = {"file": file, "test": test, "status": status}
+    if output:
+        row.update(output=output[-20_000:], in_setup=in_setup)
     write(REPORT, (dumps(row) + "\n").encode())
 
 
@@ -89,7 +91,7 @@ class Plugin:
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.when == "call" or not report.passed:
             output = report.longreprtext if report.failed else ""
-            tell(*self.place(report.nodeid), report.outcome, output)
+            tell(*self.place(report.nodeid), report.outcome, output, report.when == "setup")
 
 
 def with_pytest(request: Request) -> None:
@@ -182,7 +184,7 @@ def _run(file: str, cases: list[Any]) -> None:
     )
     for name in names:
         if name not in result.started:
-            tell(file, name, "failed" if faults else "skipped", faults)
+            tell(file, name, "failed" if faults else "skipped", faults, in_setup=True)
 
 
 def main(listing: str) -> None:
