@@ -13,7 +13,7 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import INVALID_PARAMS, ToolAnnotations
 from pydantic import BaseModel, ConfigDict, Field
 
-from codecouncil import reports
+from codecouncil import overview, receipt, reports
 from codecouncil.council import asking, recording, room
 from codecouncil.council.matter import Matter, folder_around
 from codecouncil.council.minutes import Minutes
@@ -22,7 +22,6 @@ from codecouncil.demand.sources import Extras
 from codecouncil.demand.targets import Target
 from codecouncil.formats import data, talk
 from review.project import Project
-from shared import attention, results
 from shared.errors import CouncilError
 from shared.files import decode, read_inside
 from shared.follower import Follower
@@ -30,7 +29,6 @@ from shared.meanings import Level, ModeName
 from shared.redaction import redact
 from shared.state import find_repo
 from shared.text import printable
-from shared.view import View
 
 _RECORD_IT = "\nHere, pass it to the `record` tool instead, and show the user what that returns.\n"
 
@@ -64,16 +62,6 @@ def _explained(*, in_prompt: bool = False) -> Iterator[None]:
     except CouncilError as error:
         cause = printable(redact(str(error)))
         raise (MCPError(INVALID_PARAMS, cause) if in_prompt else ToolError(cause)) from None
-
-
-def _live_state(view: View) -> dict[str, Any]:
-    """`verification` and `result` are null until a turn or a commit has changed something."""
-    result = msgspec.to_builtins(results.latest(view))
-    return {
-        "verification": result.pop("verification") if result else None,
-        "result": result,
-        "needs_user": msgspec.to_builtins(attention.needs_user(view)),
-    }
 
 
 class Tools:
@@ -203,11 +191,16 @@ class Tools:
         An empty list of findings does not mean that the work was tested: `verification` says that.
         """
         with _explained():
-            follower = Follower(find_repo(self._cwd))
+            repo = find_repo(self._cwd)
+            follower = Follower(repo)
             view = follower.recall() if everything else follower.catch_up()
+        now = overview.of_repo(repo, view)
         shown = [finding for finding in view.findings() if everything or finding.state == "open"]
         return {
-            **_live_state(view),
+            "verification": msgspec.to_builtins(now.result.verification) if now.result else None,
+            "result": overview.caption(now.result) if now.result else overview.NO_RESULT,
+            "changed_since": now.changed_since,
+            "needs_user": msgspec.to_builtins(now.needs_user),
             "findings": [reports.fields(f, view) for f in shown],
             "unreviewed": view.unreviewed(),
         }
@@ -215,14 +208,14 @@ class Tools:
     def receipt(self) -> dict[str, Any]:
         """The receipt of the last turn that changed anything, and what needs the user.
 
-        `receipt` is Markdown. It is null for a human's commit, and before the turn's first stop.
+        `text` is Markdown. It is null for a human's commit, and before the turn's first stop.
         """
         with _explained():
             repo = find_repo(self._cwd)
             view = Follower(repo).catch_up()
-        result = results.latest(view)
-        stored = read_inside(repo.root, result.receipt, -1) if result and result.receipt else None
-        return {**_live_state(view), "receipt": decode(stored) if stored else None}
+            fields = receipt.fields(overview.of_repo(repo, view), view)
+        stored = read_inside(repo.root, fields["path"], -1) if fields["path"] else None
+        return {**msgspec.to_builtins(fields), "text": decode(stored) if stored else None}
 
     def convening(self, question: str = "", pack: str = "") -> str:
         """Have the council debate a question, or the uncommitted changes."""

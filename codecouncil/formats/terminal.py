@@ -13,7 +13,6 @@ from shared.output import Indented, columns, line, plain
 from shared.text import counted, one_line
 
 _MOST_ITEMS = 20
-_STATUS_STYLES = {"failed": "bold red", "passed": "bold green", "skipped": "bold"}
 
 
 def report(result: Result, *, verbose: bool) -> RenderableType:
@@ -22,8 +21,7 @@ def report(result: Result, *, verbose: bool) -> RenderableType:
 
 def _parts(result: Result, verbose: bool) -> Iterator[RenderableType]:
     review = result.review
-    status_style = _STATUS_STYLES.get(result.verification.status, "bold yellow")
-    yield plain(result.verification.line, status_style)
+    yield reports.result_line(result.verification)
     how = " · ".join(filter(None, (result.how, review.model)))
     yield line((f"Review of {one_line(result.title)}", "bold"), (f"  {how}", "dim"))
     if review.summary:
@@ -51,7 +49,7 @@ def _parts(result: Result, verbose: bool) -> Iterator[RenderableType]:
     closing = line((result.headline, _headline_style(result)))
     # The first line of a long report has scrolled out of sight by now.
     if result.findings or result.needs_user or review.opinions or verbose:
-        closing = line((f"{result.verification.line}. ", status_style)) + closing
+        closing = reports.result_line(result.verification) + ". " + closing
     if review.usage.tokens:
         closing += plain(f"  {review.usage}", "dim")
     yield closing

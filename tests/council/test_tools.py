@@ -151,9 +151,15 @@ def test_the_official_client_exercises_every_tool(project, tmp_path):
             assert "Mend this" in await call("record", True, answer="{}")
             assert "Saved .council/reviews/" in await call("record", answer=json.dumps(answer))
             assert "Pragmatist" in await call("members")
-            idle = {"verification": None, "result": None, "needs_user": []}
-            assert json.loads(await call("findings")) == idle | {"findings": [], "unreviewed": 0}
-            assert json.loads(await call("receipt")) == idle | {"receipt": None}
+            assert json.loads(await call("findings")) == {
+                "verification": None,
+                "result": "No turn or commit has been tested yet",
+                "changed_since": [],
+                "needs_user": [],
+                "findings": [],
+                "unreviewed": 0,
+            }
+            assert "There is no receipt" in await call("receipt", True)
             assert called == {each.name for each in (await client.list_tools()).tools}
             assert (
                 "> Why?"
@@ -222,8 +228,8 @@ def test_the_live_tools_give_the_last_result_and_what_needs_the_user(project, sa
     findings, receipt = call_tool(project, "findings"), call_tool(project, "receipt")
     for state in (findings, receipt):
         assert state["verification"]["line"] == calc.FAILED
-        assert state["result"]["request"] == "Tidy calc.py."
         assert [(item["kind"], item["place"]) for item in state["needs_user"]] == [
             ("finding", "calc.py:2")
         ]
-    assert receipt["receipt"].startswith(f"# Receipt\n\n**{calc.FAILED}**")
+    assert findings["result"].startswith('Turn "Tidy calc.py.": 1 file changed')
+    assert receipt["text"].startswith(f"# Receipt\n\n**{calc.FAILED}**")
