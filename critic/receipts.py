@@ -34,7 +34,7 @@ def write(desk: Desk, agent: str, turn: str) -> None:
     opening = [f"**{markdown.text(result.verification.line)}**", markdown.text(result.summary)]
     text = "\n\n".join(["# Receipt", *opening, *_sections(desk, session, ledger, result)])
     write_whole(desk.repo.receipts / path.rpartition("/")[2], f"{text}\n".encode())
-    desk.receipt_states[path] = _state(view, session, ledger)
+    desk.receipt_states[path] = _state(view, session, ledger, attention.needs_user(view))
     if ledger.receipt is None or ledger.receipt.headline != result.headline:
         record = Receipted(
             id=digest(path, text),
@@ -51,17 +51,18 @@ def write(desk: Desk, agent: str, turn: str) -> None:
 def bring_up_to_date(desk: Desk) -> None:
     """A test result, a review, a fix, a rebuttal or a dismissal can come after the receipt."""
     view = desk.view
+    needs = attention.needs_user(view)
     for name, session in list(view.sessions.items()):
         for ledger in list(session.turns):
             # A stop that is under way writes its own, and later edits have to wait for theirs.
             is_in_hand = ledger is session.ledger and not session.is_settled
             if ledger.receipt and ledger.current_tests and not is_in_hand:
                 known = desk.receipt_states.get(ledger.receipt.path)
-                if known != _state(view, session, ledger):
+                if known != _state(view, session, ledger, needs):
                     write(desk, name, ledger.id)
 
 
-def _state(view: View, session: Session, ledger: Ledger) -> str:
+def _state(view: View, session: Session, ledger: Ledger, needs: list[Item]) -> str:
     """Stands for what can change a receipt. An earlier turn's keeps the result that it had."""
     answered = [
         name for name in ledger.findings if name in view.rebuttals or name in view.dismissed
@@ -69,7 +70,7 @@ def _state(view: View, session: Session, ledger: Ledger) -> str:
     own = digest(ledger.updated, answered, results.report_of(session, ledger).running)
     if ledger is not session.last_changing_turn():
         return own
-    return digest(own, [item.id for item in attention.needs_user(view)])
+    return digest(own, [item.id for item in needs])
 
 
 def _sections(desk: Desk, session: Session, ledger: Ledger, result: TurnResult) -> Iterator[str]:

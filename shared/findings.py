@@ -59,13 +59,15 @@ class Fact(Struct, frozen=True):
 
 
 class SuiteReport(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What came of running the project's tests. Tests that newly fail are in the findings."""
+    """What came of running the project's tests. `verification.verify` makes a status of it."""
 
     skipped: str = ""
     """Why no test had to run."""
     passed: int = 0
     not_run: int = 0
     """Tests without a result. A file whose tests could not be listed counts as one."""
+    failing: tuple[str, ...] = ()
+    """The tests for which this run raised findings."""
     failed_before: tuple[str, ...] = ()
     reason: str = ""
     """Why tests that may reach the change have no result."""

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from shared.findings import Finding, SuiteReport
+from shared.findings import Finding, State, SuiteReport
 from shared.text import counted, listed, one_line
 
 Status = Literal["failed", "incomplete", "untested", "passed", "skipped"]
@@ -29,6 +29,8 @@ class Verification(Struct, frozen=True, kw_only=True):
     """None if it was not measured."""
     failing: tuple[str, ...] = ()
     failed_before: tuple[str, ...] = ()
+    dismissed: tuple[str, ...] = ()
+    """Tests that fail, but whose findings the user has dismissed."""
     untested_files: tuple[str, ...] = ()
     running: bool = False
     """The tests have not ended, so a later result will replace this one."""
@@ -36,7 +38,13 @@ class Verification(Struct, frozen=True, kw_only=True):
 
 def verify(report: SuiteReport, findings: Iterable[Finding]) -> Verification:
     """Decide the status from what ran and from the findings that failing tests have raised."""
-    failing = tuple(dict.fromkeys(test for finding in findings for test in finding.failing_tests))
+    findings = list(findings)
+    standing = [test for finding in findings for test in finding.failing_tests]
+    fixed = _tests_of(findings, "fixed").intersection(report.failing).difference(standing)
+    dismissed = _tests_of(findings, "dismissed").intersection(report.failing).difference(standing)
+    unanswered = [test for test in report.failing if test not in fixed and test not in dismissed]
+    failing = tuple(dict.fromkeys([*unanswered, *standing]))
+    report = replace(report, passed=report.passed + len(fixed))
     status = _status(report, failing)
     result = Verification(
         status=status,
@@ -48,11 +56,13 @@ def verify(report: SuiteReport, findings: Iterable[Finding]) -> Verification:
         changed_lines=report.changed_lines,
         failing=failing,
         failed_before=tuple(test for test in report.failed_before if test not in failing),
+        dismissed=tuple(sorted(dismissed)),
         untested_files=report.unloaded,
         running=report.running,
     )
     if status == "incomplete" and not result.reason:
-        result = replace(result, reason="no test that reaches the change passes")
+        reason = "no test that reaches the change passes"
+        result = replace(result, reason=reason, remedy="Fix or update the tests that fail")
     return replace(result, line=one_line(_line(result), 600))
 
 
@@ -65,6 +75,7 @@ def combine(reports: Sequence[SuiteReport]) -> SuiteReport:
     return SuiteReport(
         passed=sum(report.passed for report in ran),
         not_run=sum(report.not_run for report in ran),
+        failing=tuple(test for report in ran for test in report.failing),
         failed_before=tuple(test for report in ran for test in report.failed_before),
         reason=unfinished.reason,
         remedy=unfinished.remedy,
@@ -73,6 +84,10 @@ def combine(reports: Sequence[SuiteReport]) -> SuiteReport:
         changed_lines=sum(report.changed_lines for report in ran),
         running=any(report.running for report in ran),
     )
+
+
+def _tests_of(findings: Sequence[Finding], state: State) -> set[str]:
+    return {test for f in findings if f.state == state and f.proof for test in f.proof.tests}
 
 
 def _status(report: SuiteReport, failing: Sequence[str]) -> Status:
@@ -107,6 +122,8 @@ def _line(result: Verification) -> str:
         parts.append(
             f"{len(result.failed_before):,} failed before too: {_names(result.failed_before)}"
         )
+    if result.dismissed:
+        parts.append(f"{len(result.dismissed):,} failing but dismissed: {_names(result.dismissed)}")
     return "; ".join(parts)
 
 

@@ -12,7 +12,7 @@ from review.stage.stage import Stage
 from review.subject import Subject
 from review.test_files import is_test
 from review.trials import gaps, regressions, selection, suites
-from review.trials.comparison import Failure, Kind
+from review.trials.comparison import BLAMED, Failure, Kind
 from review.trials.lab import Lab
 from review.trials.selection import Selection
 from review.trials.suite_run import SuiteRun
@@ -75,6 +75,7 @@ def _summarise(
     report = SuiteReport(
         passed=len(passed) + kinds["flaky"],
         not_run=_not_run(chosen, runs) + kinds["unsettled"],
+        failing=tuple(_ids(stage, failures, *BLAMED)),
         failed_before=tuple(_ids(stage, failures, "failed before")),
         reason=_shown(stage, gap.reason) if gap else "",
         remedy=_shown(stage, gap.remedy) if gap else "",
@@ -128,8 +129,8 @@ def _tally(run: SuiteRun) -> str:
     return f"Ran {listed(list(dict.fromkeys(outcome.file for outcome in ended)))}: {counts}."
 
 
-def _ids(stage: Stage, failures: Sequence[Failure], kind: Kind) -> list[str]:
-    return [suites.shown_id(stage, each.outcome) for each in failures if each.kind == kind]
+def _ids(stage: Stage, failures: Sequence[Failure], *kinds: Kind) -> list[str]:
+    return [suites.shown_id(stage, each.outcome) for each in failures if each.kind in kinds]
 
 
 def _shown(stage: Stage, text: str) -> str:

@@ -22,6 +22,7 @@ _HANG_FACTOR = 5
 
 Kind = Literal["regression", "new", "shared", "failed before", "flaky", "unsettled"]
 """A `new` test has no earlier result. A `shared` failure needs another agent's edits too."""
+BLAMED: tuple[Kind, ...] = ("regression", "new", "shared")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from review.stage.stage import Stage
 from review.subject import Patch, Subject
 from review.test_files import is_test
 from review.trials import reach, suites
-from review.trials.comparison import Failure
+from review.trials.comparison import BLAMED, Failure
 from shared.anchors import squeeze
 from shared.files import digest
 from shared.findings import Finding, Proof
@@ -27,7 +27,7 @@ def findings(stage: Stage, failures: Sequence[Failure]) -> Iterator[Finding]:
     causes = _Causes(subject)
     groups: dict[tuple[str, str], list[Outcome]] = {}
     for failure in failures:
-        if failure.kind in ("regression", "new", "shared"):
+        if failure.kind in BLAMED:
             key = (failure.kind, causes.of(failure.outcome).path)
             groups.setdefault(key, []).append(failure.outcome)
     patches = {patch.path: patch for patch in subject.patches}

@@ -102,6 +102,25 @@ def test_a_rebutted_regression_stays_until_it_is_fixed_or_dismissed(keyless, com
     until(lambda: not attention.needs_user(keyless.view) and status(keyless) != "failed")
 
 
+@pytest.mark.parametrize(
+    ("answer", "line"),
+    [
+        ("fix", "✓ 2 tests pass."),
+        ("dismiss", "✓ 1 test passes; 1 failing but dismissed: test_add."),
+    ],
+)
+def test_the_users_answer_to_a_failure_updates_the_receipt(keyless, project, command, answer, line):
+    agent = keyless.agent()
+    agent.write("test_calc.py", TESTS + "\n    def test_zero(self):\n        add(0, 0)\n")
+    assert agent.write("calc.py", BUGGY) + agent.stop()
+    if answer == "fix":
+        project.write("calc.py", HARMLESS)
+    else:
+        command("dismiss", keyless.findings()[0].id)
+    until(lambda: results.latest(keyless.view).headline.startswith(line))
+    until(lambda: receipts(keyless)[0].startswith("# Receipt\n\n**✓"))
+
+
 def test_an_earlier_turns_receipt_keeps_its_failure(keyless):
     agent = keyless.agent("First.")
     assert agent.write("calc.py", BUGGY) + agent.stop()
@@ -227,3 +246,12 @@ def test_a_restart_keeps_the_turns_apart(keyless):
     headline = results.latest(keyless.view).headline
     assert headline == "✓ 1 test passes. 1 file changed; no findings."
     assert headline in agent.notices[-1]
+
+
+def test_a_proof_whose_test_file_is_gone_is_run_again_without_a_fault(keyless, project):
+    agent = keyless.agent()
+    assert agent.write("calc.py", BUGGY) + agent.stop()
+    (project.root / "test_calc.py").unlink()
+    until(lambda: keyless.findings("fixed"))
+    assert agent.stop() == ""
+    assert status(keyless) == "untested"
