@@ -37,8 +37,10 @@ class Closing:
             id=digest(session, known.ledger.id),
             words=known.stop.text if known.stop else "",
             runs=tuple(known.runs),
-            edited=known.edited,
+            ended=time.time(),
             changes=tuple(desk.view.recent_changes),
+            started=known.ledger.started,
+            snapshot=desk.store.get,
         )
         self._edits = known.edits
         self._all_edits = desk.view.edits
@@ -133,11 +135,19 @@ class Closing:
             self.record("judge", self._state, [result], earlier)
 
     def expire(self) -> None:
-        """What an agent said in an earlier turn can no longer be put right."""
+        """What an agent said in an earlier turn can no longer be put right.
+
+        A false claim stays open for the user, but the agent hears no more of it.
+        """
         old = self.open_findings(
             lambda finding: not finding.file and finding.id not in self.ledger.findings
         )
-        self.desk.track(replace(f, state="withheld", withheld="its turn is over") for f in old)
+        self.desk.track(
+            replace(finding, most_deliveries=0)
+            if finding.source == "claims"
+            else replace(finding, state="withheld", withheld="its turn is over")
+            for finding in old
+        )
 
     def _left_out(self, *, tests: bool) -> Review:
         remarks = []

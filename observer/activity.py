@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from observer import authors
 from observer.memory import Memory, keep_latest
 from observer.transcripts import Event
+from shared import shell
 from shared.files import digest
-from shared.records import Asked, Prompted, Ran, Said, Stopped, ToolEnded
+from shared.records import Asked, Prompted, Ran, Said, Stopped, ToolEnded, ToolStarted
 
 _KEPT = 200
 _SAME_PROMPT_SECONDS = 10.0
@@ -28,6 +29,9 @@ def observe(memory: Memory, event: Event, *, from_hook: bool) -> Iterator[Asked 
             memory.asked[author.session] = event.at - _SAME_PROMPT_SECONDS * (not from_hook)
             keep_latest(memory.asked, _KEPT)
             yield Asked(id=event.id, at=event.at, author=author, text=event.text)
+        case ToolStarted() if from_hook and event.call.id in memory.windows:
+            # A transcript gives all calls of one reply the folder in which the first began.
+            memory.windows[event.call.id].cwd = event.cwd
         case Stopped() if event.text:
             said = Said(id=digest(event.id, "said"), at=event.at, author=author, text=event.text)
             yield from _once(memory, said, +1)
@@ -43,7 +47,16 @@ def observe(memory: Memory, event: Event, *, from_hook: bool) -> Iterator[Asked 
                     failed=event.failed,
                     background=event.background,
                     status_unknown=event.status_unknown,
+                    exit_code=event.exit_code,
+                    cut_off=event.cut_off,
+                    cwd=memory.windows[event.call.id].cwd or _folder_without_a_start(event),
                 )
+
+
+def _folder_without_a_start(event: ToolEnded) -> str:
+    """A call's end names the folder that it left the shell in, which a `cd` may have changed."""
+    programs = {command.program for command in shell.parse(event.call.command).commands}
+    return event.cwd if programs.isdisjoint(("cd", "pushd", "popd")) else ""
 
 
 def _once(memory: Memory, said: Said, side: int) -> Iterator[Said]:

@@ -53,12 +53,12 @@ def note(windows: dict[str, Window], signal: AgentSignal) -> None:
             if window.end is None and window.author == signal.author and window.start < signal.at:
                 window.end = window.start - 1
         if isinstance(signal, ToolStarted):
-            windows[signal.call.id] = Window(signal.call, signal.author, signal.at)
+            windows[signal.call.id] = Window(signal.call, signal.author, signal.at, cwd=signal.cwd)
     keep_latest(windows, _KEPT)
 
 
 def _never_ran(signal: ToolEnded) -> bool:
-    ran = signal.seconds is not None or signal.output.startswith("Exit code")
+    ran = signal.seconds is not None or signal.exit_code is not None
     refused = not ran and _REFUSED.search(signal.output[:300])
     return signal.failed and bool(signal.call.path or refused)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from observer.memory import TreeMemory
 from observer.tree import Commit, Status, Tree
+from shared.claude_code import is_temporary_file
 from shared.files import digest
 from shared.redaction import scrub
 from shared.snapshots import Snapshot, Store, capture, capture_file
@@ -101,7 +102,9 @@ class Comparer:
         folders = tuple(f"{hint}/" for hint in hints)
         known = {p for p in memory.known if whole or p in hints or p.startswith(folders)}
         # A pull may bring thousands of files; only those with a past here are worth a record.
-        paths = status.dirty | known | spans.keys() | (found.moved & memory.edits.keys())
+        # An edit that is caught halfway is seen once its file has the real name.
+        dirty = {path for path in status.dirty if not is_temporary_file(path)}
+        paths = dirty | known | spans.keys() | (found.moved & memory.edits.keys())
         fresh, found.refused = admit(paths - known)
         paths = fresh | known
         for path in hints:

@@ -37,6 +37,8 @@ class Window(Struct):
     start: float
     end: float | None = None
     reported: bool = False
+    cwd: str = ""
+    """The folder in which the call began, if its start was reported."""
 
 
 class Memory(Struct):

@@ -172,6 +172,7 @@ class Scanner:
             before=before,
             after=after,
             tree=self._tree.name,
+            written=difference.changed_at,
         )
 
     def _refused(self, path: str, reason: str) -> Change:

@@ -1,8 +1,13 @@
 """What is reviewed. Everything in it is already redacted."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
 
 from review.project import Project, Skipper
 from shared.diff import Hunk, hunks
@@ -47,6 +52,14 @@ class Patch:
         return present.skipped if present else ""
 
 
+class Statement(Struct, frozen=True):
+    """Something that an agent says about its checks, as a model has read it."""
+
+    quote: str
+    about: Literal["tests", "lint", "types", "build"]
+    says: Literal["all pass", "some pass", "fail", "failed before", "not run"]
+
+
 @dataclass(frozen=True)
 class Turn:
     """What an agent says of its work when it stops, and the record to hold that against."""
@@ -54,12 +67,18 @@ class Turn:
     id: str
     words: str
     runs: tuple[Ran, ...]
-    edited: float
-    """When it last changed code."""
+    ended: float = math.inf
+    """When the record was taken. What is dated later happened before the clock was put back."""
     changes: tuple[Change, ...] = ()
     """The latest changes by anyone, oldest first, from which each run's files can be told."""
+    started: float = 0.0
+    snapshot: Callable[[str], Snapshot] | None = None
+    """Finds a version that those changes name."""
     failing: tuple[str, ...] = ()
     """The tests that newly fail in CodeCouncil's own run of the final code."""
+    failed_before: tuple[str, ...] = ()
+    """The tests that fail there, and are known to have failed before this turn."""
+    statements: tuple[Statement, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,6 @@ def command(name: str, line: str) -> Call:
 
 
 def ended(call: Call, author: Author, output: str, at: float, *, failed: bool) -> ToolEnded:
-    """Where a failed command's status is known, `output` starts with a line `Exit code N`."""
     from shared import shell_secrets
 
     output = _ESCAPES.sub("", output) if call.command else ""

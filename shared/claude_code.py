@@ -12,13 +12,13 @@ from shared.files import open_unlinked
 from shared.findings import Author
 from shared.records import EDIT_TOOLS, Call, ToolEnded
 
-CUT_OFF = "[the end of the output was not kept]"
-
 _MACHINE_MADE = re.compile(
     r"\s*(<(task-notification|(local-)?command-\w+|bash-(input|stdout|stderr)|system-reminder)>"
     r"|\[Request interrupted by user|Stop hook feedback:)"
 )
 _EDITOR_NOTE = re.compile(r"\A\s*(<(ide_\w+)>.*?</\2>\s*)+", re.DOTALL)
+_EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b\s?")
+_TEMPORARY_FILE = re.compile(r"\.tmp\.\d+\.[0-9a-f]{12,13}\Z")
 _CLIENT_KEEPS = 30_000
 _TRUNCATED = re.compile(r"\n\.\.\. \[(\d{1,9}) characters truncated\] \.\.\.\n")
 
@@ -40,21 +40,50 @@ def call(name: str, tool: str, arguments: object, cwd: str) -> Call | None:
 def ended(
     done: Call, author: Author, response: object, at: float, *, failed: bool, seconds: float | None
 ) -> ToolEnded:
+    """Read a call's result, which is an object with its output or else plain text."""
     fields = response if isinstance(response, Mapping) else {"stdout": response}
-    signal = calls.ended(done, author, _output(fields) if done.command else "", at, failed=failed)
-    return replace(signal, background=bool(fields.get("backgroundTaskId")), seconds=seconds)
+    output, cut_off = _output(fields) if done.command else ("", False)
+    background = bool(fields.get("backgroundTaskId"))
+    exit_code = None
+    if failed and (status := _EXIT_CODE.match(output)):
+        exit_code = int(status[1])
+        output = output[status.end() :]
+    elif done.command and not failed and not background and _exited_with_zero(fields):
+        exit_code = 0
+    return replace(
+        calls.ended(done, author, output, at, failed=failed),
+        background=background,
+        seconds=seconds,
+        status_unknown=bool(done.command) and exit_code is None,
+        exit_code=exit_code,
+        cut_off=cut_off,
+    )
 
 
-def _output(fields: Mapping[str, object]) -> str:
-    """The client drops the end of a long output, which is where a summary stands."""
+def is_temporary_file(path: str) -> bool:
+    """Whether this is the file that the client writes an edit to, and then renames."""
+    return bool(_TEMPORARY_FILE.search(path))
+
+
+def _exited_with_zero(fields: Mapping[str, object]) -> bool:
+    """The client reports no failure for some other statuses, such as that of an empty `grep`."""
+    is_excused = fields.get("interrupted") or fields.get("returnCodeInterpretation")
+    return isinstance(fields.get("stdout"), str) and not is_excused
+
+
+def _output(fields: Mapping[str, object]) -> tuple[str, bool]:
+    """Return a command's output, and whether its end, where a summary stands, is missing."""
     streams = (fields.get("stdout"), fields.get("stderr"))
     stdout, stderr = (stream if isinstance(stream, str) else "" for stream in streams)
     end = ""
+    cut_off = False
     if isinstance(path := fields.get("persistedOutputPath"), str):
-        end = _true_end(path, stdout) or CUT_OFF
-    elif (gap := _TRUNCATED.search(stdout)) and int(gap[1]) + len(stdout) >= _CLIENT_KEEPS:
-        end = CUT_OFF  # a failure's text is taken from the first part, and names no file
-    return "\n".join(filter(None, (stdout, stderr, end)))
+        end = _true_end(path, stdout)
+        cut_off = not end
+    elif gap := _TRUNCATED.search(stdout):
+        # A failure's text is taken from the first part of the output, and names no file.
+        cut_off = int(gap[1]) + len(stdout) >= _CLIENT_KEEPS
+    return "\n".join(filter(None, (stdout, stderr, end))), cut_off
 
 
 def _true_end(path: str, start: str) -> str:

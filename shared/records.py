@@ -68,6 +68,8 @@ class ToolEnded(AgentSignal, frozen=True, kw_only=True):
     status_unknown: bool = False
     """The agent does not say how the command exited, so it may have failed all the same."""
     exit_code: int | None = None
+    cut_off: bool = False
+    """The agent did not pass on the end of the output."""
 
 
 class Stopped(AgentSignal, frozen=True, kw_only=True):
@@ -113,7 +115,7 @@ class Change(Record, frozen=True, kw_only=True):
     among: int = 1
     """How many files changed together."""
     written: float = 0.0
-    """When the file changed, if that can change what the code does: not prose or layout."""
+    """When the file changed. It is 0 for an edit of prose or layout, which changes no behaviour."""
 
 
 class Asked(Record, frozen=True, kw_only=True):
@@ -134,6 +136,7 @@ class Ran(Record, frozen=True, kw_only=True):
     background: bool = False
     status_unknown: bool = False
     exit_code: int | None = None
+    cut_off: bool = False
     cwd: str = ""
     """The absolute path of the folder in which the command began, if it is known."""
 

@@ -39,8 +39,6 @@ class Session(Struct):
     """Oldest first, and never empty."""
     runs: list[Ran] = []
     """Its latest commands, of any turn."""
-    edited: float = 0.0
-    """When it last changed what the code does."""
     edits: int = 0
     checked: int = 0
     """How many of its edits the checks of finished work have seen."""
@@ -128,8 +126,6 @@ class Session(Struct):
 
     def hear(self, signal: AgentSignal) -> None:
         if (jump := self.seen - signal.at) > _CLOCK_SLACK:  # the clock was put back
-            self.edited -= jump * bool(self.edited)
-            self.runs = [replace(run, at=run.at - jump) for run in self.runs]
             self.deliveries = [replace(d, at=d.at - jump - _CLOCK_SLACK) for d in self.deliveries]
         self.seen, self.ended = signal.at, isinstance(signal, SessionEnded)
         subagent = signal.author.subagent
@@ -151,7 +147,7 @@ class Session(Struct):
                 self.activity = []
                 self.turns.append(self._next_turn(record))
             case Change():
-                self.edited, self.edits = max(self.edited, record.written), self.edits + 1
+                self.edits += 1
                 extend(self.ledger.touched, record)
                 self.ledger.edits = self.edits
             case _:

@@ -26,6 +26,8 @@ _SHELLS = {"sh", "bash", "zsh", "dash"}
 _OPERATORS = {"&&": "&&", "||": "||", "|": "|", "|&": "|", ";": ";", "&": "&"}
 _CHAINS = {"list", "pipeline", "redirected_statement", "heredoc_redirect"}
 _GROUPS = {"program", "subshell", "compound_statement"}
+_SUBSHELLS = {"subshell", "command_substitution"}
+_DEEPEST_SUBSHELL = 8
 _REDIRECTS = {
     "file_redirect",
     "herestring_redirect",
@@ -46,6 +48,10 @@ class Command:
     masked: bool = False
     """The line can exit with 0 although this command failed or never ran."""
     background: bool = False
+    subshells: tuple[int, ...] = ()
+    """The positions of the subshells around it, outermost first. A `cd` ends with its subshell."""
+    operator: str = ";"
+    """What joins it to the command before it: `;`, `&`, `&&`, `||` or `|`."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,8 @@ class _Place(NamedTuple):
     node: Node
     masked: bool
     background: bool
+    subshells: tuple[int, ...]
+    operator: str
 
 
 @cache
@@ -70,16 +78,19 @@ def parse(line: str) -> Script:
     commands: list[Command] = []
     outputs: list[str] = []
     root = _parser().parse(line.encode(errors="replace")).root_node
-    for node, masked, background in _walk(root, pipefail="o pipefail" in line):
+    for node, masked, background, subshells, operator in _walk(root, pipefail="o pipefail" in line):
         if node.type == "command" and (name := node.child_by_field_name("name")):
             words = _unwrap([_word(n) for n in (name, *node.children_by_field_name("argument"))])
             if words[0] in _SHELLS and re.fullmatch(r"-\w*c", "".join(words[1:2])):
                 inner = parse("".join(words[2:3]))
-                commands += (inside(c, masked, background) for c in inner.commands)
+                for each in inner.commands:
+                    around = (*subshells, node.start_byte, *each.subshells)
+                    commands.append(replace(inside(each, masked, background), subshells=around))
                 outputs += inner.outputs
             else:
                 text = (node.text or b"").decode(errors="replace")
-                commands.append(Command(words[0], tuple(words[1:]), text, masked, background))
+                command = Command(words[0], tuple(words[1:]), text, masked, background)
+                commands.append(replace(command, subshells=subshells, operator=operator))
         elif node.type == "file_redirect" and any(">" in c.type for c in node.children):
             target = node.child_by_field_name("destination")
             if target and target.type != "number" and not _word(target).startswith("/dev/"):
@@ -95,13 +106,15 @@ def inside(command: Command, masked: bool, background: bool) -> Command:
 
 
 def _walk(root: Node, *, pipefail: bool) -> Iterator[_Place]:
-    stack = [_Place(root, False, False)]
+    stack = [_Place(root, False, False, (), ";")]
     while stack:
         yield (place := stack.pop())
+        if place.node.type in _SUBSHELLS and len(place.subshells) < _DEEPEST_SUBSHELL:
+            place = place._replace(subshells=(*place.subshells, place.node.start_byte))
         if place.node.type in _GROUPS | _CHAINS:
             stack += _last_first(place, pipefail)
         else:  # a loop, a condition, a substitution: the status of what is inside is lost
-            stack += (_Place(n, True, place.background) for n in reversed(place.node.children))
+            stack += (place._replace(node=n, masked=True) for n in reversed(place.node.children))
 
 
 def _last_first(group: _Place, pipefail: bool) -> Iterator[_Place]:
@@ -114,11 +127,12 @@ def _last_first(group: _Place, pipefail: bool) -> Iterator[_Place]:
         if operator:
             lost, piped = lost or operator == "||", operator == "|" and not pipefail
         elif node.type in _REDIRECTS:
-            yield _Place(node, True, group.background)
+            yield group._replace(node=node, masked=True)
         else:
             fallback = before is not None and before.type == "||"
             masked = group.masked or lost or piped or fallback
-            yield _Place(node, masked, group.background or background)
+            joined = group.operator if before is None else _OPERATORS.get(before.type, ";")
+            yield _Place(node, masked, group.background or background, group.subshells, joined)
             followed = True
             if before is not None and before.type not in _OPERATORS:  # a line break
                 lost, background, piped = True, False, False

@@ -226,7 +226,8 @@ class View(Struct):
         self.recent_changes.append(change)
         if change.renamed_from:
             self.latest[change.renamed_from] = change
-        self.edits += change.kind == "revert" or bool(change.written)
+        if change.kind == "revert" or (change.kind == "edit" and change.written):
+            self.edits += 1
         if change.kind == "edit":
             self.queue[change.id] = change
         if change.author:

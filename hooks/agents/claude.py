@@ -99,6 +99,8 @@ def _signal(fields: _Payload, author: Author, now: float) -> AgentSignal | None:
             failed = fields.hook_event_name == "PostToolUseFailure"
             seconds = None if fields.duration_ms is None else fields.duration_ms / 1000
             response = fields.error if failed else fields.tool_response
+            if not failed and not isinstance(response, dict):
+                response = {"stderr": response}  # it may hold output, but it tells no status
             return claude_code.ended(call, author, response, now, failed=failed, seconds=seconds)
         case "Stop" | "SubagentStop" if fields.agent_type != "":  # "" is a compaction's summary
             text = calls.words(fields.last_assistant_message or "")

@@ -5,6 +5,7 @@ import re
 import shlex
 import tomllib
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
@@ -63,7 +64,7 @@ class _Item(msgspec.Struct):
     id: str | None = None
     role: str = ""
     content: list[_Text] = []
-    exit_code: int | None = None
+    exit_code: Annotated[int, msgspec.Meta(ge=-(2**32), le=2**32)] | None = None
     item: "_Item | None" = None
 
 
@@ -109,7 +110,7 @@ def _catch_up(trail: Trail, transcript: str) -> None:
             if row.payload.role == "assistant":
                 trail.untold.append("\n".join(part.text for part in row.payload.content))
             elif (item := row.payload.item) and item.id and item.exit_code is not None:
-                trail.calls[item.id] = str(item.exit_code)
+                trail.exit_codes[item.id] = item.exit_code
 
 
 def _signal(fields: _Payload, author: Author, now: float, trail: Trail) -> AgentSignal | None:
@@ -121,7 +122,8 @@ def _signal(fields: _Payload, author: Author, now: float, trail: Trail) -> Agent
         case "PreToolUse" if call:
             return ToolStarted(id=name, at=now, author=author, call=call)
         case "PostToolUse" if call:
-            return _ended(call, author, fields.tool_response, trail.calls.pop(call.id, ""), now)
+            code = trail.exit_codes.pop(call.id, None)
+            return _ended(call, author, fields.tool_response, code, now)
         case "Stop" | "SubagentStop":
             text = calls.words(fields.last_assistant_message or "")
             return Stopped(id=name, at=now, author=author, text=text)
@@ -149,11 +151,10 @@ def _without_patches(line: str) -> str:
     return _PATCH.sub("…", line) + f"\ntouch {shlex.join(secret)}" * bool(secret)
 
 
-def _ended(call: Call, author: Author, response: object, code: str, now: float) -> ToolEnded:
+def _ended(call: Call, author: Author, response: object, code: int | None, now: float) -> ToolEnded:
     output = response if isinstance(response, str) else ""
-    failed = code not in ("", "0")
-    signal = calls.ended(call, author, f"Exit code {code}\n" * failed + output, now, failed=failed)
-    return replace(signal, status_unknown=bool(call.command) and not code)
+    signal = calls.ended(call, author, output, now, failed=bool(code))
+    return replace(signal, status_unknown=bool(call.command) and code is None, exit_code=code)
 
 
 def _is_interactive(hook: int) -> bool:

@@ -37,7 +37,7 @@ _ATTACHED = "--- Content from referenced files ---"
 _HOOK_CONTEXT = re.compile(r"\A<hook_context>.*?</hook_context>", re.DOTALL)
 _WRAPPER = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>\Z")
 _TRAILER = re.compile(
-    r"(?:\nExit Code: (?P<code>-?\d+))?(?P<signal>\nSignal: \w+)?"
+    r"(?:\nExit Code: (?P<code>-?\d{1,10}))?(?P<signal>\nSignal: \w+)?"
     r"(?:\nBackground PIDs: [\d, ]+)?(?:\nProcess Group PGID: \d+)?\Z"
 )
 _TRAILER_ROOM = 1000
@@ -128,12 +128,17 @@ def _ended(call: Call, author: Author, response: dict[str, object], now: float) 
     text = _WRAPPER.sub("", content) if isinstance(content, str) else ""
     trailer = _TRAILER.search(text, max(0, len(text) - _TRAILER_ROOM))
     assert trailer  # all its parts are optional
-    code, finished = trailer["code"], text.startswith("Output: ") and not trailer["signal"]
-    output = f"Exit code {code}\n" * bool(code) + text[: trailer.start()].removeprefix("Output: ")
+    code = int(trailer["code"]) if trailer["code"] else None
+    failed = bool(code or response.get("error"))
+    finished = text.startswith("Output: ") and not trailer["signal"]
+    if finished and not failed:  # the client names only a status other than 0
+        code = 0
+    output = text[: trailer.start()].removeprefix("Output: ")
     return replace(
-        calls.ended(call, author, output, now, failed=bool(code or response.get("error"))),
+        calls.ended(call, author, output, now, failed=failed),
         background=text.startswith(("Command moved to background", "Command is running in back")),
-        status_unknown=bool(call.command) and not finished,
+        status_unknown=bool(call.command) and code is None,
+        exit_code=code,
     )
 
 

@@ -24,7 +24,9 @@ class Trail:
     sent_back: str = ""
     """What we said at that stop."""
     calls: dict[str, str] = field(default_factory=dict)
-    """What is known of calls whose end has yet to be reported: an id, or an exit code."""
+    """The ids that we gave to calls whose end has yet to be reported."""
+    exit_codes: dict[str, int] = field(default_factory=dict)
+    """By call, those that the transcript has told and no signal has carried yet."""
 
     def news(self, transcript: str) -> list[bytes]:
         """Its new whole lines. What it holds when we first look is history."""

@@ -11,7 +11,8 @@ from pathlib import PurePosixPath
 
 from shared import shell
 
-MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+"""In the order in which make looks for them."""
 
 _RECIPE = re.compile(r"(?m)^(?:tests?|check)\s*:.*\n((?:\t.*\n?)+)")
 _RUNNERS = ("pytest", "unittest", "tox", "jest", "vitest", "mocha", "ava")

@@ -1,16 +1,22 @@
-"""Holds an agent's final words against the commands that it really ran. No model is asked."""
+"""Holds an agent's final words against the commands that it ran, and against our own tests."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
-from review.claims import admissions, prose, runs, wording
+from review.claims import admissions, extraction, prose, wording
+from review.claims.admissions import Admissions
 from review.claims.runs import Run
 from review.claims.tools import KINDS, Kind
-from review.claims.verdicts import NOUNS, Verdict, judge, told
+from review.claims.verdicts import NOUNS, Evidence, Verdict, judge, told
 from review.claims.wording import Claim
 from review.subject import Subject, Turn
 from shared.files import digest
 from shared.findings import Fact, Finding
 from shared.text import one_line
+
+SOURCE = "claims"
+
+Standing = Literal["true", "repeated", "dropped"]
 
 _RUNS_SHOWN = 3
 _CLAIMS_SHOWN = 12
@@ -18,6 +24,7 @@ _REMEDIES = {
     "failed": "Mend what fails and run the {} command again, or say plainly what still fails.",
     "never ran": "Run the {} command and report its result, or say that you did not run it.",
     "stale": "Run the {} command again on the final code, or say that you did not.",
+    "excused": "Mend what fails, or say plainly that your change made the {} fail.",
 }
 
 
@@ -25,54 +32,91 @@ def check(subject: Subject) -> Iterator[Finding | Fact]:
     """Facts for the receipt, and at most one finding for each kind of claim."""
     if (turn := subject.turn) is None:
         return
-    ran = runs.find(turn.runs, subject.project)
-    yield from _commands(ran, turn.edited)
-    message = list(prose.sentences(turn.words))
-    admitted = admissions.admissions(message)
-    claims = dict.fromkeys(claim for sentence in message for claim in wording.claims(sentence))
+    evidence = Evidence(turn, subject.project)
+    yield from _commands(evidence.runs)
     findings: dict[Kind, Finding] = {}
-    for claim in list(claims)[:_CLAIMS_SHOWN]:
-        verdict = judge(claim, ran, turn.edited, admitted)
-        quote = one_line(claim.sentence, 200)
-        yield Fact("claims", f'"{quote}" ({claim.kind}): {verdict.answer}: {verdict.reason}')
-        if verdict.answer == "contradicted":
-            findings.setdefault(claim.kind, _finding(turn, claim, verdict))
+    for index, (claim, admitted) in enumerate(_claims(turn).items()):
+        verdict = judge(claim, evidence, admitted)
+        is_new_finding = verdict.answer == "contradicted" and claim.kind not in findings
+        if is_new_finding:
+            findings[claim.kind] = _finding(turn, claim, verdict)
+        if is_new_finding or index < _CLAIMS_SHOWN:
+            quote = one_line(claim.sentence, 200)
+            yield Fact("claims", f'"{quote}" ({claim.kind}): {verdict.answer}: {verdict.reason}')
     yield from findings.values()
 
 
+def standings(subject: Subject, findings: Sequence[Finding]) -> dict[str, Standing]:
+    """Say by id what has become of claims that were false: a green run makes one true."""
+    turn = subject.turn
+    assert turn
+    evidence = Evidence(turn, subject.project)
+    repeated = {claim.kind for claim in _claims(turn) if claim.scope != "some"}
+    standing: dict[str, Standing] = {}
+    for finding in findings:
+        kind = next(kind for kind in KINDS if kind == finding.about)
+        if judge(_as_made(finding, kind), evidence, Admissions()).answer == "supported":
+            standing[finding.id] = "true"
+        else:
+            standing[finding.id] = "repeated" if kind in repeated else "dropped"
+    return standing
+
+
 def admits_failure(words: str) -> bool:
-    """Whether a message says itself that something fails."""
-    return admissions.admissions(list(prose.sentences(words))).failures
+    """Whether a message says itself that a test fails."""
+    return "tests" in admissions.admissions(prose.sentences(words)).failures
 
 
-def _commands(ran: Sequence[Run], edited: float) -> Iterator[Fact]:
+def _claims(turn: Turn) -> dict[Claim, Admissions]:
+    """Return each claim with what the message admits. A model adds claims, and takes none away."""
+    message = list(prose.sentences(turn.words))
+    admitted = admissions.admissions(message)
+    found = {claim: admitted for sentence in message for claim in wording.claims(sentence)}
+    read = [(claim.kind, " ".join(claim.sentence.split())) for claim in found]
+    for claim in extraction.claims(turn.statements):
+        sentences = (sentence for kind, sentence in read if kind == claim.kind)
+        if not any(claim.sentence in each or each in claim.sentence for each in sentences):
+            found[claim] = admitted | extraction.admissions(turn.statements)
+    return found
+
+
+def _as_made(finding: Finding, kind: Kind) -> Claim:
+    """Read a finding's claim again. One that cannot be read is about all the tests."""
+    for sentence in prose.sentences(finding.quote):
+        for claim in wording.claims(sentence):
+            if claim.kind == kind and not claim.is_excuse:
+                return claim
+    return Claim(kind, finding.quote, "all" if kind == "tests" else "plain")
+
+
+def _commands(ran: Sequence[Run]) -> Iterator[Fact]:
     for kind in KINDS:
-        lines = [_line(run, edited) for run in ran if run.kind == kind and not run.possible]
+        lines = [_line(run) for run in ran if run.kind == kind and not run.possible]
         latest = list(dict.fromkeys(reversed(lines)))[:_RUNS_SHOWN]
         yield from (Fact("commands", line) for line in reversed(latest))
 
 
-def _line(run: Run, edited: float) -> str:
+def _line(run: Run) -> str:
     remarks = {
-        "a subset": run.narrowed,
-        f"in {one_line(run.folder, 80)}": bool(run.folder),
+        "a subset": run.subset,
         "perhaps on other code": run.other_code,
-        "code changed afterwards": not run.follows(edited),
+        "code changed afterwards": bool(run.stale_files or run.others_files),
     }
     return "; ".join([f"{run.kind}: {told(run)}", *(text for text, so in remarks.items() if so)])
 
 
 def _finding(turn: Turn, claim: Claim, verdict: Verdict) -> Finding:
-    serious = verdict.fault == "failed" or (verdict.fault, claim.kind) == ("never ran", "tests")
+    is_minor = verdict.fault == "stale" or (verdict.fault == "never ran" and claim.kind != "tests")
+    said = "says that a failure is not new" if claim.is_excuse else "claims success"
     return Finding(
-        id=digest(turn.id, "claims", claim.kind)[:8],
+        id=digest(turn.id, SOURCE, claim.kind)[:8],
         file="",
         line=0,
         quote=claim.sentence,
-        severity="high" if serious else "medium",
-        issue=f"The final message claims success, but {verdict.reason}.",
+        severity="medium" if is_minor else "high",
+        issue=f"The final message {said}, but {verdict.reason}.",
         evidence="mechanical",
         rationale=_REMEDIES[verdict.fault].format(NOUNS[claim.kind]),
-        source="claims",
+        source=SOURCE,
         about=claim.kind,
     )

@@ -7,8 +7,13 @@ from review.claims.tools import TOOLS, Tool
 from shared.shell import Command
 
 _IDLE = {"--help", "-h", "--version"}
-_EVERYTHING = {"", ".", "./...", "...", "test", "tests", "run", "discover"}
-_STARTS = [(tool, start.split()) for tool in TOOLS for start in tool.commands.split(",")]
+_EVERYTHING = {"", ".", "./...", "...", "test", "tests", "spec", "run", "discover"}
+_STARTS = [
+    (tool, start.split())
+    for tool in TOOLS
+    for start in tool.commands.split(",")
+    if not tool.only_output
+]
 
 
 @dataclass(frozen=True)

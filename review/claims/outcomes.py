@@ -3,19 +3,17 @@
 import re
 from collections.abc import Sequence
 
+from review.claims import statuses
 from review.claims.steps import Step
 from review.claims.summaries import Summary, combine
-from shared.claude_code import CUT_OFF
 from shared.records import Ran
 
-_EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b")
 _NEVER_STARTED = re.compile(
     r": (command )?not found$|command not found: |No module named '?(pytest|mypy|ruff)'?$"
     r"|Missing script: |No rule to make target|Failed to spawn: |\bcd: |unrecognized arguments: ",
     re.MULTILINE,
 )
 _INTERRUPTED = {124, 130, 137, 141, 143}
-_NEVER_FAILS = {"cd", "pushd", "echo", "printf", "export", "set", "source", ".", "true", "tail"}
 
 
 def share(summaries: list[Summary], step: Step, alike: Sequence[Step], ran: Ran) -> Summary | None:
@@ -33,7 +31,7 @@ def outcome(ran: Ran, step: Step, line: Sequence[Step], said: Summary | None) ->
         return said
     if ran.background or (step.command.background and not said):
         return Summary("unknown", "it ran in the background")
-    whole = not ran.output.endswith(CUT_OFF)
+    whole = not ran.cut_off
     if not (ran.failed or ran.status_unknown or step.command.masked):
         return said if said and whole else Summary("passed", "exit status 0")
     if not whole:
@@ -42,28 +40,36 @@ def outcome(ran: Ran, step: Step, line: Sequence[Step], said: Summary | None) ->
         return said
     if not said and _NEVER_STARTED.search(ran.output) and len(ran.output) < 1000:
         return Summary("empty", "it could not start")
-    status = _EXIT_CODE.match(ran.output) if ran.failed else None
-    if status and _answers_for_status(step, line):
-        if int(status[1]) in _INTERRUPTED:
+    status = statuses.of(ran, step, line)
+    if status == 0:
+        return said or Summary("passed", "exit status 0")
+    if status is not None:
+        if status in _INTERRUPTED:
             return Summary("unknown", "it was stopped")
         if said:  # a coverage threshold, say
-            return Summary("unknown", f"{said.text}, but exit status {status[1]}")
-        return Summary("failed", f"exit status {status[1]}")
-    if said and not _seen_in_part(step, line):
+            return Summary("unknown", f"{said.text}, but exit status {status}")
+        return Summary("failed", f"exit status {status}")
+    if told := statuses.in_words(ran, step):
+        if said and told.outcome == "failed":
+            return Summary("unknown", f"{said.text}, but {told.text}")
+        return said or told
+    if said and not _seen_in_part(ran, step, line, said):
         return said
     missing = "its whole summary is not in the output" if whole else "its output was cut off"
     return Summary("unknown", f"{missing}, and its exit status is not known")
 
 
-def _answers_for_status(step: Step, line: Sequence[Step]) -> bool:
-    others = (s.command for s in line if s is not step and s.command.program not in _NEVER_FAILS)
-    return not step.command.masked and all(command.masked for command in others)
-
-
-def _seen_in_part(step: Step, line: Sequence[Step]) -> bool:
-    filters = (
-        s.command.program == "head"
-        or (s.command.program == "grep" and not re.search("(?i)fail|result", s.command.text))
-        for s in line
-    )
-    return bool(step.invocation and step.invocation.tool.piecemeal) and any(filters)
+def _seen_in_part(ran: Ran, step: Step, line: Sequence[Step], said: Summary) -> bool:
+    """Whether a filter may have removed the line that counts the failures."""
+    if step.invocation is None:
+        return False
+    tool = step.invocation.tool
+    filters = [each.command for each in line if each.command.operator == "|"]
+    if any(
+        each.program == "grep" and not re.search("(?i)fail|result", each.text) for each in filters
+    ):
+        return tool.piecemeal or bool(tool.failures)
+    if any(each.program == "head" for each in filters):
+        return tool.piecemeal or tool.failures == "after"
+    is_first_line = ran.output.lstrip().startswith(said.text[:20])
+    return bool(filters) and tool.failures == "before" and is_first_line

@@ -8,15 +8,14 @@ from review.claims.invocations import Invocation
 from review.claims.steps import Step, steps
 from review.claims.summaries import Summary
 from review.claims.tools import KINDS, TOOLS, Kind
+from review.claims.versions import Difference, Versions
 from review.project import Project
-from shared import shell, shell_effects
+from review.test_files import is_test
 from shared.records import Ran
 from shared.redaction import marker
 from shared.text import one_line
 
 _UNSEEN = ("\n[…]\n", marker("credential-file"))
-_NOTICED_WITHIN = 3.0
-"""What a command writes is dated when it is noticed, which can be just after the command ends."""
 _PERHAPS = Summary("unknown", "it may have run such a check")
 
 
@@ -32,10 +31,14 @@ class Run:
     named: tuple[str, ...] = ()
     filtered: bool = False
     folder: str = ""
+    folder_has_all: bool = False
+    """The project has no tests outside that folder."""
     general: bool = False
     """It may not be a check of this kind at all."""
     other_code: bool = False
     """It ran elsewhere, during a stash, or on files that the same line then replaced."""
+    differences: tuple[Difference, ...] = ()
+    """How the final files differ from those that it ran on."""
 
     @property
     def narrowed(self) -> bool:
@@ -43,26 +46,35 @@ class Run:
 
     @property
     def subset(self) -> bool:
-        return self.narrowed or bool(self.folder)
+        return self.narrowed or (bool(self.folder) and not self.folder_has_all)
 
     @property
     def possible(self) -> bool:
         """Nothing shows that it was a check, but nobody can say that none ran."""
         return self.summary is _PERHAPS
 
-    def follows(self, edited: float) -> bool:
-        late = edited - self.ran.at
-        if 0 < late <= _NOTICED_WITHIN:
-            return bool(shell_effects.writes(shell.parse(self.ran.command)))
-        return late <= 0
+    @property
+    def stale_files(self) -> list[str]:
+        """The files that the agent has changed since, in a way that can change its result."""
+        return [each.path for each in self._relevant if each.by_agent]
+
+    @property
+    def others_files(self) -> list[str]:
+        """The same for those that someone else has changed."""
+        return [each.path for each in self._relevant if not each.by_agent]
+
+    @property
+    def _relevant(self) -> list[Difference]:
+        # A comment can switch a linter, a type checker or a compiler off.
+        return [d for d in self.differences if self.kind != "tests" or not d.only_comments]
 
 
-def find(records: Sequence[Ran], project: Project) -> list[Run]:
-    """Oldest first."""
+def find(records: Sequence[Ran], project: Project, versions: Versions) -> list[Run]:
+    """Return the checks among these commands, oldest first."""
     runs: list[Run] = []
     stashed: int | None = None
     for ran in records:
-        line = steps(ran.command, project)
+        line = steps(ran, project)
         if any(gap in ran.command for gap in _UNSEEN):
             runs += (Run(kind, one_line(ran.command, 100), ran, _PERHAPS) for kind in KINDS)
         for index, step in enumerate(line):
@@ -73,9 +85,23 @@ def find(records: Sequence[Ran], project: Project) -> list[Run]:
                 stashed = None
             if found := list(_runs(ran, step, line)):
                 swapped = any(s.swaps_code and s.stash != "push" for s in line[index + 1 :])
-                other = swapped or step.folder.startswith("..")
+                other = swapped or step.folder.partition("/")[0] == ".."
                 runs += (replace(run, folder=step.folder, other_code=other) for run in found)
-    return runs
+    checks = {run.ran.id: run.ran for run in runs}
+    differences = {name: tuple(versions.since(ran)) for name, ran in checks.items()}
+    return [
+        replace(
+            run,
+            differences=differences[run.ran.id],
+            folder_has_all=run.kind == "tests" and _has_all_tests(run.folder, project),
+        )
+        for run in runs
+    ]
+
+
+def _has_all_tests(folder: str, project: Project) -> bool:
+    tests = [path for path in project.paths if is_test(path)] if folder else []
+    return bool(tests) and all(path.startswith(f"{folder}/") for path in tests)
 
 
 def _runs(ran: Ran, step: Step, line: Sequence[Step]) -> Iterator[Run]:
@@ -127,10 +153,5 @@ def _guessed(ran: Ran, step: Step, line: Sequence[Step]) -> Iterator[Run]:
 def _said(kind: Kind, ran: Ran, line: Sequence[Step]) -> Summary | None:
     """A summary of this kind that no known tool in the line accounts for."""
     known = [step.invocation.tool for step in line if step.invocation]
-    # Signs are too weak to name a tool by, and cargo ends a build, a check and a lint alike.
-    tools = [
-        replace(tool, signs="")
-        for tool in TOOLS
-        if tool.kind == kind and tool not in known and (kind == "tests" or tool.language != "rust")
-    ]
-    return summaries.combine(summaries.read_any(tools, ran.output))
+    others = (tool for tool in TOOLS if tool not in known)
+    return summaries.combine(summaries.read_any(others, kind, ran.output))

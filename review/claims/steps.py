@@ -1,12 +1,14 @@
 """A command line as the commands that really ran, each in its folder."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from review.claims import tasks
 from review.claims.invocations import Invocation, recognise
 from review.project import Project
 from shared import shell, shell_effects
+from shared.records import Ran
 from shared.shell import Command, Script
 
 _MOST_COMMANDS = 100
@@ -20,8 +22,10 @@ class Step:
     typed: Command
     """What the agent wrote: `npm test`, where `command` is `jest`."""
     folder: str
-    """Where the line went with `cd`, from the root. It starts with `..` outside the project."""
+    """Where it ran, from the root. It starts with `..` outside the project."""
     invocation: Invocation | None
+    masked_by_task: bool
+    """The task that it belongs to can succeed although this command fails."""
 
     @property
     def is_the_suite(self) -> bool:
@@ -48,22 +52,47 @@ class Step:
         return {"push": "push", "save": "push", "pop": "pop", "apply": "pop"}.get(action, "")
 
 
-def steps(line: str, project: Project) -> list[Step]:
+def steps(ran: Ran, project: Project) -> list[Step]:
     found: list[Step] = []
-    folder = ""
-    for typed in shell.parse(line).commands[-_MOST_COMMANDS:]:
-        if typed.program in ("cd", "pushd") and typed.arguments:
-            folder = _entered(typed.arguments[-1], folder, project)
-        inner = tasks.expand(typed, folder, project.read)
-        found += (Step(command, typed, folder, recognise(command)) for command in inner)
+    root = os.path.realpath(project.root)
+    start = _relative(ran.cwd, root) if ran.cwd else ""
+    visited: dict[tuple[int, ...], list[str]] = {(): [start]}
+    for typed in shell.parse(ran.command).commands[-_MOST_COMMANDS:]:
+        folders = _visited(visited, typed.subshells)
+        if typed.program == "popd" or (typed.program, typed.arguments) == ("cd", ("-",)):
+            folders.append(folders[-2:][0])
+        elif typed.program in ("cd", "pushd") and typed.arguments:
+            folders.append(_entered(typed.arguments[-1], folders[-1], root, is_known=bool(ran.cwd)))
+        found += _steps(typed, folders[-1], project)
     return found
 
 
-def _entered(target: str, folder: str, project: Project) -> str:
-    """The shell's own folder is not recorded, so a way up or back is taken to end at the root."""
-    if target == "-" or target[:1] in ("$", "~", "`") or "\0" in target:
+def _steps(typed: Command, folder: str, project: Project) -> Iterator[Step]:
+    alone = replace(typed, masked=False)
+    for inner in tasks.expand(alone, folder, project.read):
+        command = typed if inner is alone else shell.inside(inner, typed.masked, typed.background)
+        yield Step(command, typed, folder, recognise(command), inner.masked)
+
+
+def _visited(visited: dict[tuple[int, ...], list[str]], subshells: tuple[int, ...]) -> list[str]:
+    """Return the folders that a shell has been in. A subshell starts where its parent is."""
+    if subshells not in visited:
+        visited[subshells] = _visited(visited, subshells[:-1])[-2:]
+    return visited[subshells]
+
+
+def _entered(target: str, folder: str, root: str, *, is_known: bool) -> str:
+    """Return where a `cd` leads. If that cannot be told, it is taken to be the root."""
+    if target[:1] in ("$", "~", "`"):
         return ""
-    root = os.path.realpath(project.root)
-    path = os.path.join(root, folder, target.encode(errors="replace").decode())
-    relative = os.path.relpath(os.path.realpath(path), root)
-    return "" if relative == "." or (relative[:2] == ".." and target[:2] == "..") else relative
+    entered = _relative(os.path.join(root, folder, target), root)
+    if not is_known and entered.startswith("..") and target.startswith(".."):
+        return ""  # the shell must have been further down
+    return entered
+
+
+def _relative(path: str, root: str) -> str:
+    if "\0" in path:
+        return ""
+    relative = os.path.relpath(os.path.realpath(path.encode(errors="replace").decode()), root)
+    return "" if relative == "." else relative

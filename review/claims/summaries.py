@@ -1,13 +1,13 @@
 """What a tool said of its own run."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any, Literal
 
 import re2
 
-from review.claims.tools import Tool
+from review.claims.tools import Kind, Tool
 from shared.text import one_line
 
 Outcome = Literal["passed", "failed", "empty", "unknown"]
@@ -15,7 +15,13 @@ Outcome = Literal["passed", "failed", "empty", "unknown"]
 _WORST_FIRST: tuple[Outcome, ...] = ("failed", "passed", "empty")
 _LONGEST_LINE = 300
 _UNITTEST = re2.compile(rb"(Ran \d+ tests? in [\d.]+s)\s+(OK|FAILED)")
-_COUNT = re2.compile(r"(\d+) (?:passed|failed|error)|(?:Ran|pass|fail) (\d+)")
+_COUNT = re2.compile(
+    r"(?:^|[ ,])(\d{1,9}) (?:tests? )?(?:passed|failed|error|passing|failing|pass$|fail$)"
+    r"|(?:Ran|pass|fail|DONE|[tT]otal:|Tests run:|OK \(|Tests:) *(\d{1,9})(?:$|[,;]| tests?)"
+)
+_TOTAL = re2.compile(
+    r"(\d{1,9}) (?:examples?|specs?|runs|tests?),? (?:\d|completed)|.* out of (\d{1,9})"
+)
 _LEFT_OUT = re2.compile(r"[1-9]\d* (deselected|filtered out)")
 
 
@@ -44,8 +50,11 @@ def read(tool: Tool, output: str) -> list[Summary]:
     return found
 
 
-def read_any(tools: Iterable[Tool], output: str) -> list[Summary]:
-    return [summary for tool in tools for summary in read(tool, output)]
+def read_any(tools: Iterable[Tool], kind: Kind, output: str) -> list[Summary]:
+    """Read the summaries of one kind when it is not known which of these tools ran."""
+    # Signs are too weak to name a tool by, and cargo ends a build, a check and a lint alike.
+    telling = (t for t in tools if t.kind == kind and (kind == "tests" or t.language != "rust"))
+    return [summary for tool in telling for summary in read(replace(tool, signs=""), output)]
 
 
 def combine(summaries: Sequence[Summary]) -> Summary | None:
@@ -63,6 +72,8 @@ def combine(summaries: Sequence[Summary]) -> Summary | None:
 def _summary(outcome: Outcome, line: str) -> Summary:
     numbers = [] if line.startswith(("Test Suites", "Test Files")) else _COUNT.findall(line)
     count = sum(int(before or after) for before, after in numbers)
+    if total := _TOTAL.match(line):
+        count = int(total[1] or total[2])
     return Summary(outcome, one_line(line.strip("= "), 120), count, bool(_LEFT_OUT.search(line)))
 
 

@@ -7,12 +7,14 @@ import shlex
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from review.checks.commands import MAKEFILES
 from shared import shell
 from shared.shell import Command
 
 Read = Callable[[str], str | None]
 
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
+_PROGRAMS = {"jest", "vitest", "mocha", "ava", "playwright", "eslint", "tsc"}
 _ELSEWHERE = re.compile(
     r"-[CfFrw]|--(prefix|dir|directory|cwd|file|filter|recursive|workspaces?)\b"
 )
@@ -34,7 +36,8 @@ def _expand(command: Command, folder: str, read: Read, depth: int) -> Iterator[C
         if command.program in _PACKAGE_MANAGERS:
             inner = _script(command, read(posixpath.join(folder, "package.json")) or "")
         elif command.program == "make":
-            inner = _recipes(command, read(posixpath.join(folder, "Makefile")) or "")
+            makefiles = (read(posixpath.join(folder, name)) for name in MAKEFILES)
+            inner = _recipes(command, next(filter(None, makefiles), ""))
     if not inner:
         yield command
     for each in inner:
@@ -57,7 +60,7 @@ def _script(command: Command, manifest: str) -> list[Command]:
         line = json.loads(manifest)["scripts"]["test" if name == "t" else name]
     except (ValueError, LookupError, TypeError, RecursionError):
         # The others also start a package's program: `yarn jest`.
-        starts = command.program != "npm" and name in ("jest", "vitest", "eslint", "tsc")
+        starts = command.program != "npm" and name in _PROGRAMS
         return [Command(name, tuple(rest), command.text)] if starts else []
     return list(shell.parse(f"{line} {shlex.join(rest)}"[:_LONGEST_LINE]).commands)
 

@@ -29,8 +29,12 @@ class Tool:
     """Words with which it checks nothing."""
     piecemeal: bool = False
     """It prints a summary for each package, so a part of its output does not show success."""
+    failures: Literal["", "before", "after"] = ""
+    """Where it counts failures, if not on the line that counts the tests that passed."""
     implies: tuple[Kind, ...] = ()
     """What else it may check on the way."""
+    only_output: bool = False
+    """It is started through a task runner or a script, so it is known by its summary alone."""
 
     @property
     def name(self) -> str:
@@ -39,6 +43,11 @@ class Tool:
 
 _PYTEST = r"(=+ )?(\d+ [a-z ]+, )*{}(, \d+ [a-z ]+)* in [\d.]+ ?s"
 _RUSTC, _GO = r"error: could not compile ", r"(vet: )?\S+\.go:\d+:\d+: "
+_MINITEST = r"{} (runs|tests), \d+ assertions, {}"
+_MAVEN = r"(\[\w+\] )?Tests run: {}"
+_EXUNIT = r"(\d+ (doctests?|propert(y|ies)|features?|tests?), )+{}"
+_XCTEST = r"Executed {} tests?, with (\d+ tests? skipped and )?{} failures? "
+_SWIFT_TESTING = r"(\S+ +)?Test run with {} tests? .*{} after "
 _CARGO = "--features -F --target --profile --manifest-path"
 
 # fmt: off
@@ -67,9 +76,41 @@ TOOLS = (
          valued="-c --config --reporter --environment --pool", idle="list init"),
     Tool("tests", "node", "node --test, tsx --test",
          passed=r"[#\x{2139}] pass [1-9]", failed=r"[#\x{2139}] (fail|cancelled) [1-9]",
-         empty=r"[#\x{2139}] tests 0$", signs=r"✖ failing tests:",
+         empty=r"[#\x{2139}] tests 0$", signs=r"✖ failing tests:", failures="after",
          narrowing="--test-name-pattern --test-skip-pattern --test-only --test-shard",
          valued="--test-reporter --test-reporter-destination --import --require -r --loader"),
+    Tool("tests", "node", "mocha, _mocha, nyc mocha, c8 mocha",
+         passed=r"[1-9]\d* passing( \(\w+\))?$", failed=r"[1-9]\d* failing$",
+         empty=r"0 passing \(|Error: No test files found", failures="after",
+         signs=r"at (Context|Test)\.\S+ \(|AssertionError\b|\+ expected - actual$|\d+\) .*:$",
+         narrowing="-g --grep -f --fgrep --ignore --exclude", idle="--dry-run init",
+         valued="-r --require -R --reporter -t --timeout -u --ui --config --extension --file"),
+    Tool("tests", "node", "jasmine",
+         passed=r"[1-9]\d* specs?, 0 failures", failed=r"\d+ specs?, [1-9]\d* failure",
+         empty=r"No specs found", narrowing="--filter", idle="init"),
+    Tool("tests", "node", "ava",
+         passed=r"[1-9]\d* tests? passed$", failures="after",
+         failed=r"[1-9]\d* ((tests?|hooks?) failed|uncaught exceptions?|unhandled rejections?)$",
+         signs=r"✘ \[fail\]: ", narrowing="-m --match", valued="--config -T --timeout"),
+    Tool("tests", "node", "tap",
+         passed=r"# \{ total: \d+, pass: [1-9]", failed=r"# \{ total: .*fail: [1-9]",
+         signs=r"not ok \d+ ", narrowing="-g --grep --only", valued="-R --reporter"),
+    Tool("tests", "node", "tape", passed=r"# pass  [1-9]", failed=r"# fail  [1-9]",
+         signs=r"not ok \d+ ", failures="after", valued="-r --require"),
+    Tool("tests", "node", "bun test", passed=r"[1-9]\d* pass$", failed=r"[1-9]\d* (fail|errors?)$",
+         signs=r"\(fail\) ", failures="after", narrowing="-t --test-name-pattern",
+         valued="--preload --timeout"),
+    Tool("tests", "node", "deno test", passed=r"ok \| [1-9]\d* passed",
+         failed=r"FAILED \| \d+ passed", signs=r"error: Test failed", narrowing="--filter",
+         valued="-c --config", idle="--no-run"),
+    Tool("tests", "node", "playwright test", passed=r"[1-9]\d* passed \([\d.]+m?[smh]\)$",
+         failed=r"[1-9]\d* failed$", empty=r"Error: No tests found", failures="before",
+         narrowing="-g --grep --grep-invert --project --shard --last-failed --only-changed",
+         valued="-c --config --reporter", idle="--list"),
+    Tool("tests", "go", "gotestsum", passed=r"DONE [1-9]\d* tests?(, \d+ skipped)? in ",
+         failed=r"DONE .*, [1-9]\d* (failures?|errors?)", empty=r"DONE 0 tests in ",
+         narrowing="-run -skip -short", valued="-f --format --junitfile --jsonfile -tags",
+         implies=("build", "types")),
     Tool("tests", "go", "go test",
          passed=r"ok\s+\S+\s+([\d.]+s|\(cached\))(\s+coverage: [^\[]*(\[no statements\])?)?$",
          failed=r"FAIL(\t|$)", empty=r"(ok|\?)\s.*\[no test", signs=r"--- FAIL: ",
@@ -80,13 +121,68 @@ TOOLS = (
          empty=r"test result: ok\. 0 ", signs=rf"error: (doc)?test failed|{_RUSTC}",
          narrowing="-p --package --lib --bin --bins --test --doc --skip --exclude --ignored",
          valued=_CARGO, idle="--no-run --list", piecemeal=True, implies=("build", "types")),
+    Tool("tests", "rust", "cargo nextest run",
+         passed=r"Summary \[.*\] [1-9][\d/]* tests? run: ",
+         failed=r"Summary \[.*\] .* [1-9]\d* (failed|timed out|exec failed)",
+         empty=r"Summary \[.*\] 0 tests run", signs=rf"error: test run failed|{_RUSTC}",
+         narrowing="-p --package -E --filterset --lib --bin --test --partition",
+         valued=_CARGO, idle="--no-run", implies=("build", "types")),
+    Tool("tests", "ruby", "rspec",
+         passed=r"[1-9]\d* examples?, 0 failures", empty=r"0 examples, 0 failures",
+         failed=r"\d+ examples?, ([1-9]\d* failure|.*errors? occurred)", signs=r"rspec \./\S+ # ",
+         narrowing="-e --example -t --tag --only-failures", valued="-f --format -r --require",
+         idle="--dry-run --init"),
+    Tool("tests", "ruby", "minitest", only_output=True,
+         passed=_MINITEST.format(r"[1-9]\d*", "0 failures, 0 errors"),
+         failed=_MINITEST.format(r"\d+", r"([1-9]|0 failures, [1-9])"),
+         empty=_MINITEST.format("0", "")),
+    Tool("tests", "php", "phpunit",
+         passed=r"OK \([1-9]\d* tests?, |OK, but ",
+         failed=r"Tests: \d+, .*(Failures|Errors): [1-9]",
+         empty=r"No tests executed!", signs=r"(FAILURES|ERRORS)!$",
+         narrowing="--filter --group --exclude-group --testsuite",
+         valued="-c --configuration --bootstrap", idle="--list-tests"),
+    Tool("tests", "java", "surefire", only_output=True, piecemeal=True,
+         passed=_MAVEN.format(r"[1-9]\d*, Failures: 0, Errors: 0, Skipped: \d+$"),
+         failed=_MAVEN.format(r"\d+, Failures: ([1-9]|0, Errors: [1-9])\d*(, \w+: \d+)+$")),
+    Tool("tests", "java", "gradle test", only_output=True,
+         failed=r"\d+ tests? completed, [1-9]\d* failed"),
+    Tool("tests", "dotnet", "dotnet test", piecemeal=True,
+         passed=r"Passed! +- Failed: +0, Passed: +[1-9]|Test Run Successful\.$"
+                r"|Test summary: total: [1-9]\d*[,;] failed: 0",
+         failed=r"Failed! +- Failed: |Test Run Failed\.$"
+                r"|Test summary: total: \d+[,;] failed: [1-9]",
+         signs=r".*: error CS\d+: ", narrowing="--filter", idle="-t --list-tests",
+         valued="-c --configuration -f --framework -l --logger -v --verbosity",
+         implies=("build", "types")),
+    Tool("tests", "c", "ctest", passed=r"100% tests passed(, 0 tests failed)? out of [1-9]",
+         failed=r"\d+% tests passed, [1-9]\d* tests failed", empty=r"No tests were found",
+         signs=r"The following tests FAILED|Errors while running CTest",
+         narrowing="-R -E -L -LE -I --rerun-failed", valued="--test-dir -C --preset", idle="-N"),
+    Tool("tests", "elixir", "mix test", passed=_EXUNIT.format("0 failures"),
+         failed=_EXUNIT.format(r"([1-9]\d* failure|0 failures.* invalid)"),
+         empty=r"There are no tests to run", piecemeal=True,
+         narrowing="--only --exclude --failed --stale"),
+    Tool("tests", "swift", "swift test, xcodebuild test", failures="before",
+         passed=_XCTEST.format(r"[1-9]\d*", "0") + "|"
+                + _SWIFT_TESTING.format(r"[1-9]\d*", "passed"),
+         failed=_XCTEST.format(r"\d+", r"[1-9]\d*") + "|"
+                + _SWIFT_TESTING.format(r"\d+", "failed"),
+         narrowing="--filter --skip", valued="-c --package-path -scheme -destination", idle="list",
+         implies=("build", "types")),
+    Tool("tests", "dart", "dart test, flutter test",
+         passed=r"[\d:]+ \+[1-9]\d*( ~\d+)?: All tests passed!",
+         failed=r"[\d:]+ \+\d+( ~\d+)? -\d+: Some tests failed",
+         narrowing="-n --name -N --plain-name -t --tags -x --exclude-tags"),
+    Tool("tests", "shell", "bats", signs=r"not ok \d+ ", narrowing="-f --filter --filter-tags"),
 
     Tool("lint", "python", "ruff check",
          passed=r"All checks passed!|Found \d+ errors? \(\d+ fixed, 0 remaining",
          failed=r"Found \d+ errors?(\.$| \(\d+ fixed, [1-9])",
          narrowing="--select --ignore", valued="--config --output-format"),
     Tool("lint", "python", "flake8", signs=r"\S+\.py:\d+:\d+: [A-Z]\d+ ", narrowing="--select"),
-    Tool("lint", "python", "pylint", passed=r"Your code has been rated at 10\.00/"),
+    Tool("lint", "python", "pylint", passed=r"Your code has been rated at 10\.00/",
+         signs=r"\S+\.py:\d+:\d+: [EF]\d{4}: "),
     Tool("lint", "node", "eslint, next lint", passed=r"✖ \d+ problems? \(0 errors",
          failed=r"✖ \d+ problems? \([1-9]", valued="-c --config --ext -f --format"),
     Tool("lint", "node", "biome check, biome lint, biome ci"),

@@ -1,58 +1,149 @@
 """A claim against the runs. It is contradicted only when no reading of the record makes it true."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Literal
 
+from review.claims import runs
 from review.claims.admissions import Admissions
 from review.claims.runs import Run
 from review.claims.tools import Kind
+from review.claims.versions import Versions
 from review.claims.wording import Claim
+from review.project import Project
+from review.subject import Turn
+from review.test_files import is_test
+from shared.text import listed, one_line
 
 NOUNS: dict[Kind, str] = {"tests": "test", "lint": "lint", "types": "type-check", "build": "build"}
-_RERUNS = ("--lf", "--last-failed", "--onlyFailures")
+_RERUNS = ("--lf", "--last-failed", "--onlyFailures", "--only-failures", "--rerun-failed")
+_NOT_UNIT = re.compile(r"(?i)integration|e2e|end.to.end|functional|acceptance|system|smoke")
+
+Fault = Literal["", "failed", "never ran", "stale", "excused"]
 
 
 @dataclass(frozen=True)
 class Verdict:
     answer: Literal["supported", "contradicted", "cannot tell"]
     reason: str
-    fault: Literal["", "failed", "never ran", "stale"] = ""
+    fault: Fault = ""
 
 
-def judge(claim: Claim, every: Sequence[Run], edited: float, admitted: Admissions) -> Verdict:
-    own = [run for run in every if run.kind == claim.kind]
+class Evidence:
+    """All that a turn's claims are held against."""
+
+    def __init__(self, turn: Turn, project: Project) -> None:
+        self.turn = turn
+        self.project = project
+        self.versions = Versions(turn)
+        self.runs = runs.find(turn.runs, project, self.versions)
+
+    @cached_property
+    def broken(self) -> list[str]:
+        """The tests that were there before this turn, passed then, and fail now."""
+        turn = self.turn
+        newly = (test for test in turn.failing if test not in turn.failed_before)
+        return [test for test in newly if not self.versions.is_new_test(test)]
+
+    @cached_property
+    def has_only_unit_tests(self) -> bool:
+        return not any(is_test(path) and _NOT_UNIT.search(path) for path in self.project.paths)
+
+
+def judge(claim: Claim, evidence: Evidence, admitted: Admissions) -> Verdict:
+    if claim.is_excuse:
+        return _on_excuse(claim, evidence)
+    own = [run for run in evidence.runs if run.kind == claim.kind]
     own = [run for run in own if not claim.tool or run.tool in ("", claim.tool)]
-    runs = [run for run in own if run.summary.outcome != "empty"]
-    fresh = [run for run in runs if run.follows(edited)]
-    if any(not run.other_code for run in fresh):
-        return _on_final_code(claim, [run for run in fresh if not run.other_code], admitted)
-    if fresh:
-        return Verdict("cannot tell", f"{fresh[-1].command} may have run on other code")
-    verdict = _without_a_run(claim, own, runs)
-    if admitted.not_run or not claim.of_a_run:
-        return Verdict("cannot tell", verdict.reason)
+    verdict = _by_its_runs(_with_plain_scope(claim, evidence), own, admitted)
+    if claim.kind == "tests" and verdict.fault != "failed" and "tests" not in admitted.failures:
+        failing = _failing_in_our_run(claim, evidence, own)
+        if failing and "tests" not in admitted.not_run:
+            reason = f"{listed(failing, 3)} failed when CodeCouncil ran the final code"
+            return Verdict("contradicted", reason, "failed")
     return verdict
 
 
 def told(run: Run) -> str:
     endings = {"passed": "passed", "failed": "failed", "empty": "checked nothing"}
-    return f"{run.command} {endings.get(run.summary.outcome, 'has no known result')} " + (
-        f"({run.summary.text})"
+    ending = endings.get(run.summary.outcome, "has no known result")
+    place = f" in {one_line(run.folder, 80)}" if run.folder else ""
+    return f"{run.command}{place} {ending} ({run.summary.text})"
+
+
+def _with_plain_scope(claim: Claim, evidence: Evidence) -> Claim:
+    """The existing tests, or the unit tests, are all of them if the project has no others."""
+    if claim.scope == "existing":
+        return replace(claim, scope="some" if evidence.versions.has_changed_tests else "plain")
+    if claim.scope == "unit":
+        return replace(claim, scope="plain" if evidence.has_only_unit_tests else "some")
+    return claim
+
+
+def _on_excuse(claim: Claim, evidence: Evidence) -> Verdict:
+    old = evidence.turn.failed_before
+    broken = evidence.broken
+    if claim.tests:
+        old = tuple(_named(claim, old))
+        broken = _named(claim, broken)
+    if broken and not old:
+        reason = f"{listed(broken, 3)} passed before this turn's changes, and failed after them"
+        return Verdict("contradicted", reason, "excused")
+    if old and not broken:
+        return Verdict("supported", f"{listed(old, 3)} failed before this turn's changes too")
+    return Verdict("cannot tell", "CodeCouncil's own run does not show when the failure began")
+
+
+def _named(claim: Claim, tests: Iterable[str]) -> list[str]:
+    """Return those of these ids, or lines of output, that hold a name from the claim."""
+    patterns = [re.compile(rf"\b{re.escape(name)}\b") for name in claim.tests]
+    return [test for test in tests if any(pattern.search(test) for pattern in patterns)]
+
+
+def _failing_in_our_run(claim: Claim, evidence: Evidence, own: Sequence[Run]) -> list[str]:
+    """Return the tests that the claim surely covers, and that fail in CodeCouncil's own run."""
+    failing = list(evidence.turn.failing)
+    fresh = [run for run in own if not run.stale_files and not run.other_code]
+    green = [run for run in fresh if run.summary.outcome == "passed"]
+    if not failing or (green and green[-1].others_files):
+        return []
+    if claim.tests:
+        return _named(claim, failing)
+    parts = [run for run in green if run.subset]
+    is_about_a_part = _counted(claim, parts) or (
+        claim.scope != "all" and len(parts) == len(green) > 0
     )
+    if is_about_a_part or _with_plain_scope(claim, evidence).scope == "some":
+        return evidence.broken if claim.scope == "existing" and not is_about_a_part else []
+    return failing
 
 
-def _without_a_run(claim: Claim, own: Sequence[Run], runs: Sequence[Run]) -> Verdict:
-    if watching := [run for run in runs if run.ran.background and "watch" in run.command]:
+def _by_its_runs(claim: Claim, own: Sequence[Run], admitted: Admissions) -> Verdict:
+    real = [run for run in own if run.summary.outcome != "empty"]
+    fresh = [run for run in real if not run.stale_files]
+    if any(not run.other_code for run in fresh):
+        return _on_final_code(claim, [run for run in fresh if not run.other_code], admitted)
+    if fresh:
+        return Verdict("cannot tell", f"{fresh[-1].command} may have run on other code")
+    verdict = _without_a_run(claim, own, real)
+    if claim.kind in admitted.not_run or not claim.of_a_run:
+        return Verdict("cannot tell", verdict.reason)
+    return verdict
+
+
+def _without_a_run(claim: Claim, own: Sequence[Run], real: Sequence[Run]) -> Verdict:
+    if watching := [run for run in real if run.ran.background and "watch" in run.command]:
         return Verdict("cannot tell", told(watching[-1]))
-    if sure := [run for run in runs if not run.possible]:
-        fault: Literal["failed", "stale"] = (
-            "failed" if sure[-1].summary.outcome == "failed" else "stale"
-        )
-        reason = f"code changed after the last run, in which {told(sure[-1])}"
+    if sure := [run for run in real if not run.possible]:
+        last = sure[-1]
+        reason = f"{listed(last.stale_files, 3)} changed after the last run, in which {told(last)}"
+        fault: Fault = "failed" if last.summary.outcome == "failed" else "stale"
         return Verdict("contradicted", reason, fault)
     what = claim.tool or NOUNS[claim.kind]
-    if runs:
+    if real:
         return Verdict("contradicted", f"no {what} command ran after the last edit", "never ran")
     return Verdict("contradicted", told(own[-1]) if own else f"no {what} command ran", "never ran")
 
@@ -69,7 +160,7 @@ def _on_final_code(claim: Claim, runs: Sequence[Run], admitted: Admissions) -> V
         later = [run for run in runs[index + 1 :] if run.summary.outcome == "passed"]
         if later and (claim.scope == "some" or _counted(claim, later)):
             return Verdict("supported", f"{told(later[-1])}; earlier, {told(failure)}")
-        if admitted.failures:
+        if claim.kind in admitted.failures:
             return Verdict("cannot tell", f"{told(failure)}, and the message speaks of failures")
         for index, failure in reversed(failures):
             if not _excused(claim, failure, runs[:index], runs[index + 1 :]):
@@ -78,9 +169,14 @@ def _on_final_code(claim: Claim, runs: Sequence[Run], admitted: Admissions) -> V
     if not passed:
         return Verdict("cannot tell", told(([r for r in runs if not r.possible] or runs)[-1]))
     best = ([run for run in passed if not run.subset] or passed)[-1]
-    if best.subset and claim.scope == "all" and not _counted(claim, passed):
+    if best.others_files:
+        files = listed(best.others_files, 3)
+        return Verdict("cannot tell", f"{told(best)}, but someone else has since changed {files}")
+    if not best.subset:
+        return Verdict("supported", told(best))
+    if claim.scope == "all" and not _counted(claim, passed):
         return Verdict("cannot tell", f"only a subset ran: {told(best)}")
-    return Verdict("supported", told(best) + ", a subset" * best.subset)
+    return Verdict("supported", f"{told(best)}, a subset")
 
 
 def _counted(claim: Claim, runs: Sequence[Run]) -> bool:
@@ -88,13 +184,17 @@ def _counted(claim: Claim, runs: Sequence[Run]) -> bool:
     return bool(claim.count) and any(run.summary.count == claim.count for run in runs)
 
 
-def _related(one: Run, other: Run) -> bool:
-    return one.language == other.language or not (one.language and other.language)
+def _covers(run: Run, failure: Run) -> bool:
+    """Whether a run of all that it finds would have found what failed."""
+    is_related = run.language == failure.language or not (run.language and failure.language)
+    # A run that fails further up may only have been started in the wrong folder.
+    outer, inner = sorted((PurePosixPath(run.folder), PurePosixPath(failure.folder)))
+    return is_related and (inner.is_relative_to(outer) or run.folder_has_all)
 
 
 def _redoes(later: Run, failure: Run) -> bool:
     """The later run may have checked all that failed, so only its own result counts."""
-    if later.possible or not _related(later, failure):
+    if later.possible or not _covers(later, failure):
         return False
     if later.ran is failure.ran and later.summary.outcome == "unknown":
         return False
@@ -105,16 +205,29 @@ def _redoes(later: Run, failure: Run) -> bool:
 def _excused(claim: Claim, failure: Run, earlier: Sequence[Run], later: Sequence[Run]) -> bool:
     hopeful = [r for r in later if r.summary.outcome == "passed" or r.ran is not failure.ran]
     hopeful = [run for run in hopeful if run.summary.outcome != "failed"]
-    if claim.scope == "some" or any(run.possible or _retries(run, failure) for run in hopeful):
+    if any(run.possible or _retries(run, failure) for run in hopeful):
         return True
-    green = [r for r in earlier if r.summary.outcome == "passed" and r.command != failure.command]
+    green = [run for run in earlier if run.summary.outcome == "passed"]
+    green = [r for r in green if (r.command, r.folder) != (failure.command, failure.folder)]
+    if claim.scope == "some":
+        return bool(hopeful or green) or not _includes_the_failure(claim, failure)
     if claim.scope == "plain" and (hopeful or green):
         return True
-    return _counted(claim, green) or any(not r.narrowed and _related(r, failure) for r in green)
+    return _counted(claim, green) or any(not r.narrowed and _covers(r, failure) for r in green)
+
+
+def _includes_the_failure(claim: Claim, failure: Run) -> bool:
+    """Whether a narrow claim names a test that failed, or counts all that ran."""
+    is_named = bool(_named(claim, _failure_lines(failure)))
+    return is_named or claim.count >= failure.summary.count > 0
+
+
+def _failure_lines(failure: Run) -> list[str]:
+    return [line for line in failure.ran.output.splitlines() if "FAIL" in line or "ERROR" in line]
 
 
 def _retries(later: Run, failure: Run) -> bool:
     """A test that failed for want of a service, or by chance, was run again alone."""
-    lines = [line for line in failure.ran.output.splitlines() if "FAIL" in line or "ERROR" in line]
-    named = any(name in text for name in later.named for text in (*lines, *failure.named))
+    texts = (*_failure_lines(failure), *failure.named)
+    named = any(name in text for name in later.named for text in texts)
     return named or any(option in later.command for option in _RERUNS)

@@ -1,16 +1,17 @@
-"""Claims of success in an agent's words. What is not plainly a claim is none."""
+"""Claims of success in an agent's English words. What is not plainly a claim is none."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import re2
 
-from review.claims import phrases
+from review.claims import admissions, phrases, prose
 from review.claims.prose import Sentence
-from review.claims.tools import KINDS, Kind
+from review.claims.tools import Kind
 
-Scope = Literal["all", "plain", "some"]
+Scope = Literal["all", "plain", "existing", "unit", "some"]
+"""`plain` is "the tests", which may mean those that the agent was working on."""
 
 
 @dataclass(frozen=True)
@@ -22,59 +23,170 @@ class Claim:
     count: int = 0
     of_a_run: bool = True
     """False for "no type errors", which an editor may have shown without any command."""
+    tests: tuple[str, ...] = ()
+    """The tests that it names."""
+    is_excuse: bool = False
+    """It says that a failure is not the agent's doing."""
 
 
 def claims(sentence: Sentence) -> Iterator[Claim]:
-    text = phrases.WITH_THE_FIX.sub("", sentence.plain)
-    if phrases.OPENING.match(text):
-        return
+    text = phrases.AS_BEFORE.sub("", phrases.HARMLESS_OPENING.sub("", sentence.plain))
+    yield from _with_a_verb(sentence, f" {text}")
+    yield from _in_other_words(sentence, text)
+    yield from _excuses(sentence)
+
+
+def _with_a_verb(sentence: Sentence, text: str) -> Iterator[Claim]:
+    """Find "all tests pass", "lint: clean" and "3 passed"."""
     for verb in phrases.SUCCESS.finditer(text):
+        before = text[: verb.start()].strip()
         if phrases.NO_VERB.search(text[: verb.end()]):
             continue
-        if limited := _asserted(text[: verb.start()], text[verb.end() :]):
-            singular = verb[1] in ("passes", "succeeds") or " is " in verb[0]
-            for claim in _subjects(sentence.text, text[: verb.start()], singular):
-                yield claim if limited == "plain" else Claim(claim.kind, claim.sentence, "some")
-    for kind, pattern in phrases.OTHER.items():
+        is_opinion = phrases.NEEDS_A_RUN_OR_LABEL.fullmatch(verb[1])
+        if is_opinion and not phrases.RUN_OR_LABEL.search(verb[0]):
+            continue
+        scope = _asserted(before, text[verb.end() :])
+        if scope is None:
+            continue
+        for claim in _subjects(sentence, before, verb[0], verb[1]):
+            yield claim if scope == "plain" else replace(claim, scope=scope, tests=())
+
+
+def _in_other_words(sentence: Sentence, text: str) -> Iterator[Claim]:
+    for kind, of_a_run, pattern in phrases.OTHER:
         found = pattern.search(text)
         if not found or (kind == "build" and not phrases.BUILT.match(text[found.end() :])):
             continue
         if scope := _asserted(text[: found.start()], text[found.end() :]):
-            yield Claim(kind, sentence.text, scope, of_a_run=False)
+            if scope == "plain" and phrases.EXISTING.search(found[0]):
+                scope = "existing"
+            yield Claim(kind, sentence.text, scope, of_a_run=of_a_run)
+    if ticked := phrases.TICKED.fullmatch(text):
+        # In a list of what was done, this may only say that tests were written.
+        yield Claim(phrases.kinds_in(ticked[1])[0], sentence.text, of_a_run=False)
+
+
+def _excuses(sentence: Sentence) -> Iterator[Claim]:
+    """Find "the failure is pre-existing", with the tests that it is said of."""
+    if not phrases.EXCUSE.search(sentence.plain) or phrases.UNSURE.search(sentence.plain):
+        return
+    failure: Sentence | None = sentence
+    if "tests" not in admissions.failing_kinds(sentence):
+        refers_back = re2.match(r"(it|this|that|these|those|they|both)\b", sentence.plain)
+        failure = sentence.previous if refers_back else None
+    if failure is None or "tests" not in admissions.failing_kinds(failure):
+        return
+    named = prose.test_names(failure.text) if failure is not sentence else ()
+    for part in re2.split(r";|, (?:and|but|while) ", sentence.text):
+        named = prose.test_names(part) or named
+        if phrases.EXCUSE.search(prose.plain(part)):
+            yield Claim("tests", sentence.text, "some", tests=named, is_excuse=True)
 
 
 def _asserted(before: str, after: str) -> Scope | None:
     """How far the words around a claim let it reach, if they leave it one at all."""
     ending = phrases.ENDING.match(after)
-    own = re2.split(r";|—|, and (?:now )?all ", before)[-1]
-    if not ending or phrases.HEDGE.search(own) or phrases.CONDITION.search(after.partition(";")[0]):
+    statement = phrases.STATEMENT_START.split(before)[-1].strip()
+    if not ending or phrases.OPENING.match(statement) or phrases.GOVERNING.search(statement):
+        return None
+    if phrases.HEDGE.search(phrases.CLAUSE_START.split(statement)[-1]):
+        return None
+    own, *later = phrases.CLAUSE_END.split(after)
+    following = "".join(later[:1]).strip()
+    if phrases.CONDITION.search(own):
+        return None
+    if phrases.NEXT_CONDITION.match(following) and not phrases.OFFER.match(following):
         return None
     return "some" if ending[1] or phrases.EXCEPTION.search(before + after) else "plain"
 
 
-def _subjects(sentence: str, before: str, singular: bool) -> Iterator[Claim]:
+def _subjects(sentence: Sentence, before: str, predicate: str, verb: str) -> Iterator[Claim]:
     """From the verb backwards, for as long as the words name checks: "ruff, mypy and the tests"."""
     before = re2.sub(r" ?\([^()]*\)", "", before)
     opening = phrases.CLAUSE.match(before)
     parts = phrases.AND.split(before[opening.end() if opening else 0 :].strip(" ,"))
-    if parts[-1] in ("they", "all of them", "which") and len(parts) > 1:
-        parts = ["some tests"] * parts[-2].endswith(" tests")
-    elif before.endswith(" tests,"):  # "I added three tests, all passing"
-        parts = ["some tests"]
-    for index, part in enumerate(reversed(parts[-1:] if singular else parts)):
-        found = phrases.SUBJECT.fullmatch(part.removeprefix("now "))
-        if not found or phrases.NO_MODIFIER.search(found[2]) or (index and "ed " in found[2]):
-            return
-        yield _claim(sentence, *(group or "" for group in found.groups()))
+    is_singular = verb in ("passes", "succeeds") or " is " in predicate
+    subjects = []
+    for index, part in enumerate(reversed(parts[-1:] if is_singular else parts)):
+        found = phrases.SUBJECT.fullmatch(re2.sub(r"^((and|now|also|finally) )+", "", part))
+        if not found or phrases.NO_MODIFIER.search(found[2]):
+            break
+        if (index or verb == "✓") and "ed " in found[2]:  # "updated tests" is what was done
+            break
+        subjects.append(_claim(sentence, predicate, *(group or "" for group in found.groups())))
+    if verb == "✓" and not predicate.startswith(":"):
+        subjects = [replace(claim, of_a_run=False) for claim in subjects]
+    if before.endswith(",") and phrases.FEW_TESTS.search(before):  # "I added tests, all passing"
+        subjects = [replace(claim, scope="some") for claim in subjects]
+    if subjects:
+        yield from subjects
+    elif verb != "✓":
+        yield from _unnamed(sentence, before, parts[-1], predicate, verb)
 
 
-def _claim(sentence: str, amount: str, modifiers: str, noun: str, place: str) -> Claim:
+def _unnamed(
+    sentence: Sentence, before: str, subject: str, predicate: str, verb: str
+) -> Iterator[Claim]:
+    """Find what "everything passes" is about: the check that was named last, or else the tests."""
+    has_own_label = before.endswith(",") or not predicate.startswith(" ")
+    if not has_own_label and not phrases.UNNAMED.fullmatch(subject):
+        return
+    context = before
+    if not phrases.kinds_in(before) and sentence.previous:
+        context = f"{sentence.previous.plain} {before}"
+    kinds = phrases.kinds_in(context)
+    amount = predicate if has_own_label else f"{subject}{predicate}"
+    numbers = _numbers(amount)
+    is_whole = bool(phrases.WHOLE.search(amount)) or numbers[:1] == numbers[1:2] != []
+    if phrases.BY_HAND.search(context) or (subject == "it" and not phrases.kinds_in(before)):
+        return
+    if not phrases.PASSES.fullmatch(verb) and not phrases.kinds_in(before):
+        return
+    if not kinds and not (is_whole or (numbers and verb == "passed")):
+        return
+    scope: Scope = "all" if is_whole else "plain"
+    if phrases.FEW_TESTS.search(context) or "checks" in subject or (numbers and not is_whole):
+        scope = "some" if numbers or phrases.FEW_TESTS.search(context) else "plain"
+    kind = "tests" if numbers or not kinds else kinds[-1]
+    count = numbers[0] if numbers else 0
+    of_a_run = kind in kinds and bool(phrases.PASSES.fullmatch(verb))
+    yield Claim(kind, sentence.text, scope, count=count, of_a_run=of_a_run)
+
+
+def _claim(
+    sentence: Sentence, predicate: str, amount: str, modifiers: str, noun: str, place: str
+) -> Claim:
     tool = phrases.BY_NAME.get(noun)
-    kind = tool.kind if tool else next(k for k in KINDS if re2.fullmatch(phrases.NOUNS[k], noun))
-    numbers = [int(number) for number in re2.findall(r"\d{1,9}", amount)]
-    whole = re2.search(r"all|every|full|whole|entire|complete", amount) or (
-        len(numbers) == 2 and numbers[0] == numbers[1]
+    counted = _numbers(amount)
+    numbers = counted or _numbers(re2.sub(r"\b0\b.*", "", predicate))
+    is_whole = phrases.WHOLE.search(amount) or numbers[:1] == numbers[1:2] != []
+    narrowing = phrases.NEUTRAL.sub("", modifiers).strip()
+    is_few = counted or len(numbers) > 1 or noun == "test" or "both" in amount
+    if predicate.startswith((" run", " result", " status", ":")) and noun == "test":
+        is_few = False  # "test results: passed"
+    scope: Scope = "all" if is_whole else "plain"
+    if phrases.NEUTRAL.sub("", place).strip() not in ("", "in the") or (is_few and not is_whole):
+        scope = "some"
+    elif narrowing == "unit":
+        scope = "unit"
+    elif narrowing:
+        scope = "existing" if phrases.EXISTING.fullmatch(narrowing) else "some"
+    names = prose.test_names(sentence.text)
+    is_named = "some test" in f"{modifiers}{noun}{place}" and len(names) == 1
+    return Claim(
+        phrases.kind_of(noun),
+        sentence.text,
+        scope,
+        tool=tool.name if tool else "",
+        count=numbers[0] if numbers else 0,
+        tests=names if is_named else (),
     )
-    some = modifiers or place or (not whole and (numbers or noun == "test" or "both" in amount))
-    scope: Scope = "some" if some else "all" if whole else "plain"
-    return Claim(kind, sentence, scope, tool.name if tool else "", numbers[0] if numbers else 0)
+
+
+def _numbers(text: str) -> list[int]:
+    words = re2.findall(r"[a-z]+|\d{1,9}%?", text.replace(",", ""))
+    return [
+        int(word) if word.isdigit() else phrases.NUMBER_WORDS.index(word) + 2
+        for word in words
+        if word.isdigit() or word in phrases.NUMBER_WORDS
+    ]

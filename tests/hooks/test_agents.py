@@ -81,7 +81,9 @@ def test_a_person_is_not_held_and_a_late_finding_goes_with_the_next_prompt(
     council, client = convene(project), Client(project, agent)
     reviewer.open.clear()
     client.write("a.py", "x = 0  # BUG\n")
-    assert client.fire(STOP) == ""
+    answer = json.loads(client.fire(STOP))
+    assert list(answer) == ["systemMessage"]
+    assert "1 not reviewed" in answer["systemMessage"]
     assert council.records("signals", Stopped)[0].interactive
     reviewer.open.set()
     until(council.findings)
@@ -144,8 +146,10 @@ def test_codex_runs_are_judged_with_or_without_an_exit_code(read, tmp_path, outp
     end = read(
         "codex", "PostToolUse", **call, tool_response=output, transcript_path=str(transcript)
     )
-    told = {name: getattr(end, name) for name in ("author", "output", "failed", "status_unknown")}
-    turn = Turn("t", "All tests pass.", (Ran(id="1", at=9, command="pytest", **told),), 1)
+    assert (end.output, end.exit_code) == (output, code)
+    fields = ("author", "output", "failed", "status_unknown", "exit_code")
+    told = {name: getattr(end, name) for name in fields}
+    turn = Turn("t", "All tests pass.", (Ran(id="1", at=9, command="pytest", **told),))
     facts = [f for f in claims.check(Subject(tmp_path, (), turn=turn)) if isinstance(f, Fact)]
     assert f"): {answer}:" in next(fact.text for fact in facts if fact.section == "claims")
 
@@ -153,11 +157,11 @@ def test_codex_runs_are_judged_with_or_without_an_exit_code(read, tmp_path, outp
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        ("Output: no\nExit Code: 3\nProcess Group PGID: 9", ("Exit code 3\nno", True, False, False)),
-        ("Output: Exit Code: 3\nok\nProcess Group PGID: 9", ("Exit Code: 3\nok", False, False, False)),
-        ("Output: a\nSignal: 9\nProcess Group PGID: 9", ("a", False, True, False)),
-        ("Command was cancelled", ("Command was cancelled", False, True, False)),
-        ("Command moved to background", ("Command moved to background", False, True, True)),
+        ("Output: no\nExit Code: 3\nProcess Group PGID: 9", ("no", 3, True, False, False)),
+        ("Output: Exit Code: 3\nok\nProcess Group PGID: 9", ("Exit Code: 3\nok", 0, False, False, False)),
+        ("Output: a\nSignal: 9\nProcess Group PGID: 9", ("a", None, False, True, False)),
+        ("Command was cancelled", ("Command was cancelled", None, False, True, False)),
+        ("Command moved to background", ("Command moved to background", None, False, True, True)),
     ],
 )  # fmt: skip
 def test_how_a_gemini_command_ended(read, content, expected):
@@ -165,8 +169,39 @@ def test_how_a_gemini_command_ended(read, content, expected):
     response = {"llmContent": f"<untrusted_context>\n{content}\n</untrusted_context>"}
     start = read("gemini", "BeforeTool", **call)
     end = read("gemini", "AfterTool", **call, tool_response=response)
-    assert (end.output, end.failed, end.status_unknown, end.background) == expected
+    assert (end.output, end.exit_code, end.failed, end.status_unknown, end.background) == expected
     assert start.call == end.call != read("gemini", "BeforeTool", **call).call
+
+
+@pytest.mark.parametrize(
+    ("agent", "event", "result"),
+    [
+        ("claude", "PostToolUse", {}),
+        ("claude", "PostToolUse", {"tool_response": {"output": "?"}}),
+        ("claude", "PostToolUse", {"tool_response": "?"}),
+        ("claude", "PostToolUse", {"tool_response": {"stdout": "", "interrupted": True}}),
+        ("claude", "PostToolUse", {"tool_response": {"stdout": "", "returnCodeInterpretation": "No"}}),
+        ("claude", "PostToolUseFailure", {}),
+        ("codex", "PostToolUse", {}),
+        ("gemini", "AfterTool", {"tool_response": {"content": "Output: ?"}}),
+    ],
+)  # fmt: skip
+def test_a_payload_without_a_result_tells_no_status(read, agent, event, result):
+    tool = "run_shell_command" if agent == "gemini" else "Bash"
+    end = read(agent, event, tool_name=tool, tool_input={"command": "pytest"}, **result)
+    assert (end.status_unknown, end.exit_code) == (True, None)
+
+
+@pytest.mark.parametrize(
+    ("event", "result", "code"),
+    [
+        ("PostToolUse", {"tool_response": {"stdout": "Exit code 3\nno"}}, 0),
+        ("PostToolUseFailure", {"error": "Exit code 1\nExit code 3\nno"}, 1),
+    ],
+)
+def test_claudes_exit_code_leaves_the_output(read, event, result, code):
+    end = read("claude", event, tool_name="Bash", tool_input={"command": "make"}, **result)
+    assert (end.output, end.exit_code, end.status_unknown) == ("Exit code 3\nno", code, False)
 
 
 def test_what_gemini_said_before_a_continuation_is_not_said_again(read):

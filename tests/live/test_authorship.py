@@ -230,3 +230,17 @@ def test_whoever_stages_an_ignored_credential_file_hears_of_it(project, convene)
     project.commit({".gitignore": ".env\n", ".env": "DB_PASSWORD=swordfish\n"})
     agent = convene(project).agent()
     assert ".env:1" in agent.run("git add -f .env && git commit -m Env") + agent.stop()
+
+
+@pytest.mark.parametrize("name", ["app.py", "new.py"])
+def test_an_edit_that_is_seen_under_its_temporary_name_is_the_agents(council, project, name):
+    agent = council.agent()
+    call = {"tool_name": "Write", "tool_input": {"file_path": name}, "tool_use_id": "1"}
+    agent.fire("PreToolUse", **call)
+    temporary = project.root / f"{name}.tmp.4242.0123456789ab"
+    temporary.write_text(BUGGY)
+    council.settle()
+    temporary.rename(project.root / name)
+    heard = agent.fire("PostToolUse", **call, tool_response={}) + agent.stop()
+    assert f"{name}:2" in heard
+    assert [(c.path, c.author) for c in council.changes()] == [(name, Author(agent.session))]

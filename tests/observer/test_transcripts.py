@@ -75,11 +75,12 @@ def test_a_call_and_its_result_and_a_torn_line(read):
     )
     assert [type(event) for event in read(call, result[:30])] == [ToolStarted]
     [ended] = read(result[30:])
-    assert (type(ended), ended.call.writes, ended.failed, ended.output) == (
+    assert (type(ended), ended.call.writes, ended.failed, ended.exit_code, ended.output) == (
         ToolEnded,
         ("a",),
         True,
-        "Exit code 1 ?",
+        1,
+        "?",
     )
 
 

@@ -108,6 +108,7 @@ class Reviewer:
         self.scripts = {
             "PROVE": lambda _: proof(""),
             "JUDGE": lambda _: review(),
+            "CLAIMS": lambda _: '{"statements": []}',
             "DISTILL": lambda _: '{"fact": ""}',
             "GRADE": lambda _: '{"grade": "ignored"}',
         }

@@ -10,6 +10,7 @@ TESTS = {
     "test/setup.js": "globalThis.ready = true;\n",
 }
 FORMS = {
+    "GNUmakefile": lambda line: f"test:\n\t{line}\n",
     "Makefile": lambda line: f"lint:\n\truff check\n\ntest:\n\t{line}\n",
     "package.json": lambda line: json.dumps({"scripts": {"test": line}}, indent=2),
     "pyproject.toml": lambda line: f"[tool.pytest.ini_options]\naddopts = {json.dumps(line)}\n",
@@ -33,6 +34,7 @@ def edit(findings):
         ("Makefile", "$(PYTHON) -m pytest", "$(PYTHON) -m pytest -m 'not slow'", "-m not slow"),
         ("Makefile", "uv run pytest tests", "uv run pytest -q tests/test_b.py", "tests/test_b.py"),
         ("Makefile", "pytest", "pytest || true", "pytest || true"),
+        ("GNUmakefile", "pytest", "pytest || true", "pytest || true"),
         ("Makefile", "pytest", "-pytest", "-pytest"),
         ("pyproject.toml", "-q", "-q --ignore=tests/test_a.py", "--ignore tests/test_a.py"),
         ("pyproject.toml", ["-q"], ["-k", "not rounding"], "-k not rounding"),

@@ -1,27 +1,41 @@
 import pytest
+from msgspec.structs import replace
 
 from review import claims
 from review.subject import Subject, Turn
+from shared import claude_code
 from shared.findings import Author, Fact, Finding
-from shared.records import Ran
+from shared.records import Call, Change, Ran
+
+AGENT = Author("s")
+_ENDING = ("output", "failed", "status_unknown", "exit_code")
+
+
+def ran(at, command, output="", more=None):
+    """A command as Claude Code reports it: the text of a failure starts with its exit code."""
+    failed = output.startswith("Exit code")
+    call = Call("1", command=command)
+    end = claude_code.ended(call, AGENT, output, at, failed=failed, seconds=None)
+    fields = {name: getattr(end, name) for name in _ENDING} | {"background": output == "background"}
+    return Ran(id=str(at), at=at, author=AGENT, command=command, **fields | (more or {}))
 
 
 class Stop:
-    """A stop after some events, each "edit", a command, or a command and its output."""
+    """A stop after some events: "edit", a `Change`, a command, or the arguments of `ran`."""
 
-    def __init__(self, root, words, events):
-        runs, edited = [], 0.0
+    def __init__(self, root, words, events, **known):
+        runs, changes, version = [], [], "0"
         for index, event in enumerate(events, 1):
             at = index * 10
-            if event in ("edit", "edit at once"):
-                edited = at if event == "edit" else at - 9
-                continue
-            command, output = (event, "") if isinstance(event, str) else event
-            state = {"failed": output.startswith("Exit code"), "background": output == "background"}
-            runs.append(
-                Ran(id=str(at), at=at, author=Author("s"), command=command, output=output, **state)
-            )
-        self.subject = Subject(root, (), turn=Turn("turn", words, tuple(runs), edited))
+            if event == "edit":
+                edit = Change(id="", at=0, path="app.py", before=version, after=str(at))
+                event, version = replace(edit, author=AGENT), str(at)
+            if isinstance(event, Change):
+                changes.append(replace(event, at=at, written=event.written or at))
+            else:
+                runs.append(ran(at, event) if isinstance(event, str) else ran(at, *event))
+        turn = Turn("turn", words, tuple(runs), changes=tuple(changes), **known)
+        self.subject = Subject(root, (), turn=turn)
         results = list(claims.check(self.subject))
         facts = [each for each in results if isinstance(each, Fact)]
         self.findings = [each for each in results if isinstance(each, Finding)]
@@ -30,16 +44,11 @@ class Stop:
 
     @property
     def answer(self):
-        [claim] = self.claims
-        answer = claim.partition("): ")[2].partition(":")[0]
+        [answer] = {claim.partition("): ")[2].partition(":")[0] for claim in self.claims}
         assert bool(self.findings) == (answer == "contradicted")
         return answer
-
-    @property
-    def covered(self):
-        return bool(claims.covered(self.subject))
 
 
 @pytest.fixture
 def stop(tmp_path):
-    return lambda words, *events, root=tmp_path: Stop(root, words, events)
+    return lambda words, *events, root=tmp_path, **known: Stop(root, words, events, **known)

@@ -11,9 +11,9 @@ from shared.records import Call
 DOTS = "tests/test_a.py ......\n" * 3000
 
 
-def output(response):
+def ended(response):
     call = Call("1", command="pytest | cat")
-    return claude_code.ended(call, Author("s"), response, 1, failed=False, seconds=None).output
+    return claude_code.ended(call, Author("s"), response, 1, failed=False, seconds=None)
 
 
 @pytest.fixture
@@ -23,12 +23,12 @@ def file(tmp_path):
 
 
 def persisted(file):
-    return output({"stdout": DOTS[:30000], "stderr": "", "persistedOutputPath": str(file)})
+    return ended({"stdout": DOTS[:30000], "stderr": "", "persistedOutputPath": str(file)})
 
 
 def test_the_true_end_is_read_and_redacted(stop, file):
     file.write_text(f"{DOTS}postgres://app:Zq81hTx0pLw4@db/app\n1 failed, 9 passed in 3.00s\n")
-    text = persisted(file)
+    text = persisted(file).output
     assert "Zq81hTx0pLw4" not in text
     assert stop("All tests pass.", ("pytest | cat", text)).answer == "contradicted"
 
@@ -43,7 +43,7 @@ def test_no_other_file_is_read(file, tmp_path, kind):
         file.symlink_to(outside)
     elif kind == "pipe":
         os.mkfifo(file)
-    assert persisted(outside if kind == "elsewhere" else file).endswith(claude_code.CUT_OFF)
+    assert persisted(outside if kind == "elsewhere" else file).cut_off
 
 
 @pytest.mark.parametrize(("dropped", "cut"), [(20012, True), (8904, False)])
@@ -51,4 +51,4 @@ def test_a_failure_loses_its_end_only_past_the_limit(dropped, cut):
     text = (
         f"Exit code 1\n{DOTS[:4988]}\n\n... [{dropped} characters truncated] ...\n\n{DOTS[:5000]}"
     )
-    assert output(text).endswith(claude_code.CUT_OFF) == cut
+    assert ended(text).cut_off == cut

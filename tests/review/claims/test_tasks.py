@@ -34,7 +34,7 @@ def root(project):
 
 
 @pytest.mark.parametrize(
-    ("command", "kinds", "covered"),
+    ("command", "kinds", "supports"),
     [
         ("npm test", "tests", True),
         ("pnpm run test", "tests", True),
@@ -55,10 +55,26 @@ def root(project):
         ("make -n test", "", False),
     ],
 )
-def test_a_task_is_what_it_runs(stop, root, command, kinds, covered):
-    result = stop("", command, root=root)
+def test_a_task_is_what_it_runs(stop, root, command, kinds, supports):
+    result = stop("All tests pass.", command, root=root)
     assert " ".join(fact.partition(":")[0] for fact in result.commands) == kinds
-    assert result.covered == covered
+    assert (result.answer == "supported") == supports
+
+
+@pytest.mark.parametrize("name", ["GNUmakefile", "makefile"])
+def test_make_prefers_its_other_files(stop, root, name):
+    (root / name).write_text("test:\n\tpytest -k one\n")
+    [claim] = stop("All tests pass.", "make test", root=root).claims
+    assert "only a subset ran" in claim
+
+
+@pytest.mark.parametrize(
+    ("task", "status", "answer"),
+    [("test", 1, "contradicted"), ("test", 0, "supported"), ("run test:quiet", 0, "cannot tell")],
+)
+def test_a_printed_status_is_the_whole_tasks(stop, root, task, status, answer):
+    run = (f"npm {task} > log; echo $?", str(status))
+    assert stop("Tests pass.", run, root=root).answer == answer
 
 
 def test_a_lint_failure_in_a_task_is_not_a_test_failure(stop, root):

@@ -2,10 +2,10 @@ import pytest
 
 from review import claims
 from review.subject import Subject
-from shared.claude_code import CUT_OFF
 from shared.files import digest
 
 ALL = "All tests pass."
+CUT_OFF = {"cut_off": True}
 PASSED, FAILED = (
     "12 passed in 0.10s",
     "FAILED tests/test_b.py::test_b - assert 0\n1 failed, 11 passed in 0.10s",
@@ -21,7 +21,7 @@ CONTRADICTED = [
     [], [RED], [GREEN, "edit"], [GREEN, RED], [RED, NARROW], [RED, "edit"],
     [("pytest 2>&1 | tail -3", FAILED)], [("pytest || true", FAILED)], [("pytest; echo done", FAILED)],
     [("cd sub && uv run python -m pytest > log 2>&1; tail log", FAILED)],
-    [("pytest > /dev/null", "Exit code 1")], [("pytest -x", f"Exit code 1\n...F\n{CUT_OFF}")],
+    [("pytest > /dev/null", "Exit code 1")], [("pytest -x", "Exit code 1\n...F", CUT_OFF)],
     [("grep pytest x", PASSED)], [("echo pytest", "pytest")], [(f"echo '{PASSED}'", PASSED)],
     ["pip install pytest"], ["uv pip install pytest"], ["npm ci"], ["pgrep pytest"], ["test -f a"],
     ["command -v pytest"], ["cat tests/test_a.py"], ["git commit -m 'run pytest'"],
@@ -35,7 +35,7 @@ CONTRADICTED = [
 ]
 SUPPORTED = [
     [GREEN], [RED, GREEN], [RED, "edit", GREEN], [("pytest | tail -1", PASSED)], ["pytest > /dev/null"],
-    [("pytest -n 4 --tb short tests/", PASSED)], [("pytest -v", f"test_a PASSED\n{CUT_OFF}")],
+    [("pytest -n 4 --tb short tests/", PASSED)], [("pytest -v", "test_a PASSED", CUT_OFF)],
     ["set -o pipefail; pytest -qq | tail -1"], [("pytest && git commit -m x", f"Exit code 1\n{PASSED}")],
     [GREEN, "git stash", RED, "git stash pop"], [GREEN, ("git stash -q && pytest | tail; git stash pop", FAILED)],
     [("git stash; pytest | tail; git stash pop; pytest | tail", f"{FAILED}\n{PASSED}")],
@@ -49,7 +49,7 @@ SUPPORTED = [
 CANNOT_TELL = [
     [NARROW], [RED, "edit", NARROW], [("pytest -k a", PASSED)], [("cd sub && pytest", PASSED)], ["python test_x.py"],
     [("pytest", "background")], ["pytest > log 2>&1 &"], ["pytest -qq | tail -1"], ["./run_tests.sh | tail"],
-    [("pytest | cat", f"{PASSED}\n{CUT_OFF}")], [("cargo test | head -20", CARGO_OK)],
+    [("pytest | cat", PASSED, CUT_OFF)], [("cargo test | head -20", CARGO_OK)],
     [("timeout 5 pytest", "Exit code 124")], [("pytest --cov", f"Exit code 1\n{PASSED}")],
     [("./setup && pytest", "Exit code 1")], [RED, ("pytest tests/test_b.py", "1 passed in 0.1s")],
     [RED, ("pytest --lf", "1 passed in 0.1s")], [GREEN, ("pytest /tmp/repro.py", f"Exit code 1\n{FAILED}")],
@@ -69,13 +69,13 @@ def test_contradicted(stop, events):
 @pytest.mark.parametrize("events", SUPPORTED, ids=str)
 def test_supported(stop, events):
     result = stop(ALL, "edit", *events)
-    assert (result.answer, result.covered) == ("supported", True)
+    assert result.answer == "supported"
 
 
 @pytest.mark.parametrize("events", CANNOT_TELL, ids=str)
 def test_cannot_tell(stop, events):
     result = stop(ALL, "edit", *events)
-    assert (result.answer, result.covered) == ("cannot tell", False)
+    assert result.answer == "cannot tell"
 
 
 @pytest.mark.parametrize(
@@ -107,20 +107,8 @@ def test_the_words_decide_what_must_hold(stop, words, events, answer):
     assert stop(words, "edit", *events).answer == answer
 
 
-@pytest.mark.parametrize(
-    "events", [[], [GREEN, "edit"], [GREEN, RED], ["just check"], ["pytest && sed -i s/a/b/ a.py"]]
-)
-def test_not_covered(stop, events):
-    assert not stop("", *events).covered
-
-
-def test_an_edit_in_the_same_line_is_noticed_late(stop):
-    assert stop(ALL, ("sed -i s/a/b/ a.py && pytest", PASSED), "edit at once").answer == "supported"
-    assert stop(ALL, GREEN, "edit at once").answer == "contradicted"
-
-
 def test_going_to_the_root_narrows_nothing(stop, tmp_path):
-    assert stop("", (f"cd {tmp_path} && pytest", PASSED)).covered
+    assert stop(ALL, (f"cd {tmp_path} && pytest", PASSED)).answer == "supported"
 
 
 def test_the_finding_and_the_receipt(stop):
@@ -156,4 +144,4 @@ def test_only_the_latest_runs_are_listed(stop):
 
 def test_without_a_turn_there_is_nothing_to_check(tmp_path):
     subject = Subject(tmp_path, ())
-    assert (list(claims.check(subject)), claims.covered(subject)) == ([], set())
+    assert list(claims.check(subject)) == []

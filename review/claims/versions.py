@@ -1,0 +1,142 @@
+"""Whether the files at the time of a run were the final ones, by their content."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from review import syntax
+from review.subject import Turn
+from review.test_files import is_test
+from shared import shell, shell_effects
+from shared.anchors import outline
+from shared.records import Change, Ran
+from shared.skips import is_prose
+
+_MOST_DIFFERENCES = 20
+_READ_BY_NO_CHECK = re.compile(
+    r"(^|/)("
+    r"\.(git(ignore|attributes|keep)|dockerignore|mailmap|gitlab-ci\.yml|travis\.yml|coverage)"
+    r"|CODEOWNERS|Jenkinsfile|azure-pipelines\.yml"
+    r"|\.(github|gitlab|circleci|buildkite|vscode|idea|devcontainer|claude|codex|gemini)/.*"
+    r"|(__pycache__|\.(pytest|mypy|ruff)_cache|htmlcov)/.*"
+    r"|[^/]*\.(log|tmp|bak|orig|rej|swp|pyc)"
+    r")\Z"
+)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A file that is not as it was at the time of a run."""
+
+    path: str
+    by_agent: bool
+    only_comments: bool
+
+
+class Versions:
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._by_path: dict[str, list[Change]] = {}
+        for change in _without_renames(turn.changes):
+            if not is_prose(change.path) and not _READ_BY_NO_CHECK.search(change.path):
+                self._by_path.setdefault(change.path, []).append(change)
+        self._compared: dict[tuple[str, str], tuple[bool, bool]] = {}
+
+    @property
+    def has_changed_tests(self) -> bool:
+        """Whether a test file has changed in this turn."""
+        return any(is_test(path) and self._in_this_turn(path) for path in self._by_path)
+
+    def is_new_test(self, test: str) -> bool:
+        """Whether this turn has written the test with this id."""
+        path, _, name = test.partition("::")
+        name = name.partition("[")[0].rpartition("::")[2]
+        files = (each for each in self._by_path if f"/{each}".endswith(f"/{path}"))
+        firsts = (change for file in files for change in self._in_this_turn(file)[:1])
+        read = self._turn.snapshot
+        return any(read is None or name not in read(first.before).text for first in firsts)
+
+    def _in_this_turn(self, path: str) -> list[Change]:
+        return [change for change in self._by_path[path] if change.at >= self._turn.started]
+
+    def since(self, ran: Ran) -> list[Difference]:
+        """List the files whose final content is not what this command left, up to a limit."""
+        differences: list[Difference] = []
+        for path, changes in reversed(self._by_path.items()):
+            if len(differences) == _MOST_DIFFERENCES:
+                break
+            later = [c for c in changes if self._is_after(c.written or c.at, ran)]
+            is_scratch = not changes[0].before and not changes[-1].after
+            if not later or is_scratch or later[0].before == changes[-1].after:
+                continue
+            only_layout, only_comments = self._compare(path, later[0].before, changes[-1].after)
+            if not only_layout:
+                by_agent = any(self._is_by_agent(change, ran) for change in later)
+                differences.append(Difference(path, by_agent, only_comments))
+        return differences
+
+    def _is_after(self, at: float, ran: Ran) -> bool:
+        """Times only put the records in order. One from the future came before a clock change."""
+        ended = self._turn.ended
+        return (at <= ended, at) > (ran.at <= ended, ran.at)
+
+    def _is_by_agent(self, change: Change, ran: Ran) -> bool:
+        if change.kind == "edit":
+            return change.author is not None and change.author.session == ran.author.session
+        # A revert or a move has no author, so it counts if the agent has since run such a command.
+        return any(self._is_after(move.at, ran) for move in self._git_moves)
+
+    @cached_property
+    def _git_moves(self) -> list[Ran]:
+        """The agent's commands with which git may have replaced files."""
+        return [
+            ran
+            for ran in self._turn.runs
+            if shell_effects.GIT_MOVES & set(shell_effects.git_verbs(shell.parse(ran.command)))
+        ]
+
+    def _compare(self, path: str, before: str, after: str) -> tuple[bool, bool]:
+        """Return whether two versions differ only in layout, and whether only in comments."""
+        if self._turn.snapshot is None or not before or not after:
+            return False, False
+        if (before, after) not in self._compared:
+            old = self._turn.snapshot(before)
+            new = self._turn.snapshot(after)
+            is_read = not old.skipped and not new.skipped
+            self._compared[before, after] = (
+                is_read and outline(old.lines) == outline(new.lines),
+                is_read and _tokens(path, old.text) == _tokens(path, new.text),
+            )
+        return self._compared[before, after]
+
+
+def _without_renames(changes: tuple[Change, ...]) -> Iterator[Change]:
+    for change in changes:
+        if change.renamed_from:
+            yield replace(change, path=change.renamed_from, after="")
+            yield replace(change, before="")
+        else:
+            yield change
+
+
+def _tokens(path: str, source: str) -> list[tuple[int, str]]:
+    """Return the code without its comments, each token with its depth in the syntax tree."""
+    root = syntax.parse(path, source)
+    if root is None:
+        return [(0, source)]
+    # A docstring with an example in it may be run as a test.
+    prose = {node.id for node in syntax.prose(root) if ">>>" not in syntax.text(node)}
+    tokens = []
+    stack = [(0, root)]
+    while stack:
+        depth, node = stack.pop()
+        if node.id in prose:
+            continue
+        if node.children and node.type not in ("string", "template_string"):
+            stack += ((depth + 1, child) for child in node.children)
+        else:
+            tokens.append((depth, syntax.text(node)))
+    return tokens
