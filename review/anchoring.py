@@ -58,6 +58,8 @@ def anchor(report: Report, patches: Sequence[Patch], model: str) -> Finding:
     found = [(p, *place) for p in named or patches for place in _places(p, quote)]
     file, snapshot, name = one_line(written, 300), "", digest(written, squeeze(quote))[:8]
     withheld = "its quote is not in the file"
+    if written and not named:
+        withheld = "it is about a file that is not in the reviewed change"
     if found:
         patch, place, quote = min(
             found, key=lambda f: (not _in_change(f[0], f[1]), abs(f[1].start + 1 - line))
