@@ -1,4 +1,4 @@
-"""The server, as `door.py` starts it: a repository and sockets as arguments, a token on stdin."""
+"""The server, as `door.py` starts it: a repository and sockets as arguments, its key on stdin."""
 
 import asyncio
 import os
@@ -6,16 +6,18 @@ import socket
 import sys
 from pathlib import Path
 
+import msgspec
 import uvicorn
 
+from codecouncil.dashboard.access import Access
 from codecouncil.dashboard.app import Site
 from shared.paths import Repo
 
 IDLE_SECONDS = 300.0
 
 
-async def serve(repo: Repo, listeners: list[socket.socket], token: str) -> None:
-    site = Site(repo, listeners[0].getsockname()[1], token)
+async def serve(repo: Repo, listeners: list[socket.socket], access: Access) -> None:
+    site = Site(repo, access)
     config = uvicorn.Config(
         site.app, log_level="error", lifespan="off", ws="none", server_header=False
     )
@@ -34,6 +36,6 @@ if __name__ == "__main__":
     root, *descriptors = sys.argv[1:]
     sockets = [socket.socket(fileno=int(descriptor)) for descriptor in descriptors]
     with asyncio.Runner() as runner:
-        secret = sys.stdin.readline().strip()
+        given = msgspec.json.decode(sys.stdin.readline(), type=Access)
         runner.get_loop().add_reader(0, os._exit, 0)  # it closes however the council dies
-        runner.run(serve(Repo(Path(root)), sockets, secret))
+        runner.run(serve(Repo(Path(root)), sockets, given))

@@ -1,29 +1,27 @@
-"""The routes: static files, each page as JSON, and a stream that says how things stand."""
+"""The routes: static files, which hold no data, and each page as JSON for the token's holder."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from codecouncil import standing
-from codecouncil.dashboard import findings, learning, now, receipts
+from codecouncil.dashboard import agents, findings, learning, now, receipts
+from codecouncil.dashboard.access import Access
 from codecouncil.dashboard.chronicle import Chronicle, Json
 from codecouncil.dashboard.guard import Guard
 from shared.errors import CouncilError
+from shared.files import digest
 from shared.follower import Following
 from shared.paths import Repo
 from shared.records import LOGS
 from shared.redaction import redact
-from shared.waking import Waker
-
-_BEAT = 2.0
-_SETTLE = 0.25
 
 PAGES: dict[str, Callable[[Repo, Chronicle, str], Json]] = {
     "now": now.page,
@@ -37,51 +35,62 @@ PAGES: dict[str, Callable[[Repo, Chronicle, str], Json]] = {
 
 
 class Site:
-    def __init__(self, repo: Repo, port: int, token: str) -> None:
-        self._repo, self._follower = repo, Following(repo, "dashboard", Chronicle)
+    def __init__(self, repo: Repo, access: Access) -> None:
+        self._repo = repo
+        self._access = access
+        self._follower = Following(repo, "dashboard", Chronicle)
         files = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
-        routes = [Route("/events", self._events), Route("/api/{page}", self._page)]
-        self.app = Guard(Starlette(routes=[*routes, Mount("/", files)]), port, token)
+        routes = [Route("/launch", self._launch), Route("/api/{page}", self._api)]
+        self.app = Guard(Starlette(routes=[*routes, Mount("/", files)]))
 
-    async def _page(self, request: Request) -> Response:
-        build, status = PAGES.get(request.path_params["page"]), 200
+    async def _launch(self, request: Request) -> Response:
+        """Tell a tab of an earlier launch what it needs to work out this one's token."""
+        proof = self._access.proof(request.query_params.get("challenge", ""))
+        return _json({"launch": self._access.launch, "proof": proof})
+
+    async def _api(self, request: Request) -> Response:
+        if not self._access.admits(request.headers.get("authorization", "")):
+            return _json({"error": "The token is missing, or from another launch."}, 403)
         try:
-            if build is None:
-                raise CouncilError("There is no such page.")
             name = request.query_params.get("name", "")
-            content = build(self._repo, self._follower.catch_up(), name)
+            return _json(self._content(request.path_params["page"], name))
         except CouncilError as error:
-            content, status = {"error": redact(str(error))}, 404
-        return Response(msgspec.json.encode(content), status, media_type="application/json")
+            return _json({"error": redact(str(error))}, 404)
 
-    async def _events(self, _: Request) -> Response:
-        return StreamingResponse(self._changes(), media_type="text/event-stream")
-
-    async def _changes(self) -> AsyncIterator[bytes]:
-        waker, last = Waker(), b""
-        waker.wake_on(*self._files, after=_SETTLE)
-        try:
-            while True:
-                if (state := msgspec.json.encode(self._state())) != last:
-                    yield b"data: " + (last := state) + b"\n\n"
-                await waker.sleep(_BEAT)
-        finally:
-            waker.close()
-
-    @property
-    def _files(self) -> list[Path]:
-        repo = self._repo
-        return [*map(repo.log, LOGS), repo.knowledge, repo.heuristics, repo.receipts]
+    def _content(self, page: str, name: str) -> Json:
+        if page == "key":
+            return {"key": self._access.key, "port": self._access.port}
+        if page == "state":
+            return self._state()
+        if page not in PAGES:
+            raise CouncilError("There is no such page.")
+        return PAGES[page](self._repo, self._follower.catch_up(), name)
 
     def _state(self) -> Json:
-        """The stamp changes whenever a page may have."""
-        stamp = 0
-        for file in self._files:
-            with suppress(OSError):
-                stamp += file.stat().st_mtime_ns
+        """Say how things stand. The answer changes whenever a page may have, and each tab polls it.
+
+        A stream would hold one of the six connections that a browser gives to all tabs together.
+        """
+        repo = self._repo
+        state: Json = {"stamp": self._stamp()}
         try:
-            if not self._repo.root.is_dir():
-                raise CouncilError(f"{self._repo.root} is gone: start again where it is now.")
-            return {"stamp": str(stamp), "standing": standing.measure(self._repo, self._follower)}
+            if not repo.root.is_dir():
+                raise CouncilError(f"{repo.root} is gone: start again where it is now.")
+            state["active"] = agents.active(self._follower.catch_up())
+            state["standing"] = standing.measure(repo, self._follower)
         except CouncilError as error:
-            return {"stamp": str(stamp), "error": redact(str(error))}
+            state["error"] = redact(str(error))
+        return state
+
+    def _stamp(self) -> str:
+        repo = self._repo
+        marks = []
+        for file in (*map(repo.log, LOGS), repo.knowledge, repo.heuristics, repo.receipts):
+            with suppress(OSError):
+                status = file.stat()
+                marks.append((file.name, status.st_mtime_ns, status.st_size))
+        return digest(*marks)
+
+
+def _json(content: Json, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(content), status, media_type="application/json")

@@ -2,14 +2,20 @@
 
 import asyncio
 import errno
-import secrets
+import os
 import socket
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
+import msgspec
+
+from codecouncil.dashboard import access
+from shared import presence
 from shared.errors import CouncilError
 from shared.paths import Repo
+from shared.state import find_repo
 
 PORTS = range(4700, 4800)
 _NO_IPV6 = (errno.EAFNOSUPPORT, errno.EADDRNOTAVAIL)
@@ -19,15 +25,22 @@ class Door:
     """The port and the token last as long as the process, wherever the repository moves."""
 
     def __init__(self) -> None:
-        self._token = secrets.token_urlsafe(16)
-        self._listeners = next(filter(None, map(_listen, PORTS)), [])
+        """Open the dashboard of the repository that we are in, on its last port if that is free."""
+        repo = find_repo(Path.cwd())
+        saved = access.load(repo)
+        ports = sorted(PORTS, key=lambda port: port != saved.port)
+        self._listeners = next(filter(None, map(_listen, ports)), [])
         if not self._listeners:
             raise CouncilError(f"No port from {PORTS[0]} to {PORTS[-1]} is free for the dashboard.")
+        self._access = access.Access(saved.key, self._listeners[0].getsockname()[1])
+        council = presence.find(repo, presence.SUPERVISOR)
+        if council is None or council.pid == os.getpid():  # a running council keeps its port
+            access.save(repo, access.Saved(saved.key, self._access.port))
 
     @property
     def announcement(self) -> str:
-        port = self._listeners[0].getsockname()[1]
-        return f"[ui] dashboard ready → http://localhost:{port}/?token={self._token}"
+        address = f"http://localhost:{self._access.port}/?token={self._access.token}"
+        return f"[ui] dashboard ready → {address}"
 
     async def keep(self, repo: Repo, warn: Callable[[str], None]) -> None:
         """Until it is cancelled."""
@@ -59,7 +72,8 @@ class Door:
         )
         assert server.stdin and server.stderr
         try:
-            server.stdin.write(f"{self._token}\n".encode())  # other users can read arguments
+            # Not as an argument, which other users can read.
+            server.stdin.write(msgspec.json.encode(self._access) + b"\n")
             said = (await server.stderr.read()).decode(errors="replace").strip()
             code = await server.wait()
             return (said.rpartition("\n")[2] or f"it ended ({code}).") if code else ""

@@ -10,11 +10,13 @@ from pygments.util import ClassNotFound
 
 from codecouncil import reports
 from codecouncil.dashboard.chronicle import Chronicle, Json
+from shared import attention
 from shared.anchors import span
 from shared.errors import CouncilError
 from shared.files import decode, read_inside
 from shared.findings import Finding
 from shared.paths import Repo
+from shared.text import counted
 
 _LISTED = 500
 _AROUND, _LEAD_IN, _LONGEST_LINE = 6, 200, 500
@@ -32,42 +34,97 @@ _COLOURS = {
 
 def page(_: Repo, view: Chronicle, state: str) -> Json:
     known = view.findings()
-    rows = [row(view, finding) for finding in known if state in ("all", finding.state)]
+    rows = [_row(view, finding) for finding in known if state in ("all", finding.state)]
     return {
         "counts": Counter(finding.state for finding in known) | Counter(all=len(known)),
         "rows": sorted(rows, key=lambda each: -each["at"])[:_LISTED],
     }
 
 
-def row(view: Chronicle, finding: Finding) -> Json:
-    shown = ("id", "severity", "evidence", "state", "issue", "withheld")
-    at = view.first_seen.get(finding.occurrence, 0.0)
-    return {name: getattr(finding, name) for name in shown} | {
+def _row(view: Chronicle, finding: Finding) -> Json:
+    return {
+        "id": finding.id,
+        "severity": finding.severity,
+        "evidence": finding.evidence,
+        "state": finding.state,
+        "issue": finding.issue,
         "place": reports.place(finding),
-        "at": at,
+        "at": view.opened[finding.id],
+        "explanation": _explanation(view, finding),
     }
 
 
 def detail(repo: Repo, view: Chronicle, name: str) -> Json:
     finding = view.lookup(name)
-    sent, rebuttal = view.sent.get(finding.occurrence, ()), view.rebuttals.get(finding.id)
-    return reports.fields(finding, view) | {
-        **row(view, finding),
-        "by": reports.source(finding),
-        "author": reports.who(finding.author),
+    rebuttal = view.rebuttals.get(finding.id)
+    return _row(view, finding) | {
+        "rationale": finding.rationale,
+        "quote": finding.quote,
+        "votes": finding.votes,
+        "proof": finding.proof,
+        "rebuttal": rebuttal.reason if rebuttal and finding.state == "rebutted" else "",
+        "needs_user": any(item.id == finding.id for item in attention.needs_user(view)),
         "code": _code(finding, reports.lines_of(repo, finding)),
-        "deliveries": [
-            {"at": d.at, "text": f"{reports.who(d.to)}, {reports.OCCASIONS[d.occasion]}"}
-            for d in sent
-        ],
-        "rebutted_at": rebuttal.at if rebuttal else None,
-        "grade_reason": view.reasons.get(finding.occurrence, ""),
-        "prompts": [
-            {"name": kept, "task": _task(text)}
-            for kept in dict.fromkeys(view.prompts.get(finding.occurrence, ()))
-            if (text := _prompt(repo, kept)) is None or finding.file in text
-        ],
+        "code_note": _code_note(finding),
+        "history": sorted(view.steps[finding.id], key=lambda step: step.at),
+        "prompts": _prompts(repo, view, finding),
     }
+
+
+def _explanation(view: Chronicle, finding: Finding) -> str:
+    """Say why a finding has its state. There is nothing to say of most open ones."""
+    told = len(view.sent.get(finding.occurrence, ()))
+    match finding.state:
+        case "withheld" if told:
+            return f"It lapsed, as {finding.withheld}. The agent was told {counted(told, 'time')}."
+        case "withheld":
+            return f"No agent was told, as {finding.withheld}."
+        case "dismissed":
+            return "You dismissed it."
+        case "withdrawn":
+            return "The agent has stopped making this claim. That does not make it true."
+        case "rebutted" if finding.is_disputed:
+            return "The agent rebutted it, but its proof still fails."
+        case "open" if not told:
+            return _why_untold(finding)
+    return ""
+
+
+def _why_untold(finding: Finding) -> str:
+    if only_for_user := reports.only_for_user(finding):
+        return only_for_user
+    if finding.severity == "low":
+        return "Only you are told, as its severity is low."
+    return "The agent has not been told yet."
+
+
+def _code_note(finding: Finding) -> str:
+    """Warn where what is shown is not the file as it is now."""
+    if not finding.file:
+        return ""
+    if finding.state == "fixed":
+        return "This is the old code, from before the fix."
+    if finding.state == "withheld" and not finding.snapshot:
+        return "This is the model's quote, which was not found in the reviewed change."
+    return ""
+
+
+def _prompts(repo: Repo, view: Chronicle, finding: Finding) -> list[Json]:
+    """List the calls that raised or proved it, without those for other files or findings."""
+    own: dict[str, str | None] = {}
+    for issue, names in view.prompts.get(finding.id, ()):
+        texts = {name: _prompt(repo, name) for name in names}
+        readings = [text for text in texts.values() if text and _task(text) != "prove"]
+        file_was_shown = any(finding.file in text for text in readings)
+        for name, text in texts.items():
+            if text is None:
+                own[name] = None
+            elif _task(text) == "prove":
+                if issue in text and finding.file in text:
+                    own[name] = text
+            elif finding.file in text or not file_was_shown:
+                own[name] = text
+    return [{"name": name, "task": _task(text)} for name, text in own.items()]
 
 
 def prompt(repo: Repo, _: Chronicle, name: str) -> Json:

@@ -1,99 +1,99 @@
-"""The first page: what the agents are doing, and what has just happened."""
+"""The first page: the last result, what needs the user, and what has just happened."""
 
-import os
-
-from codecouncil import reports
-from codecouncil.dashboard import findings
+from codecouncil import overview, reports
+from codecouncil.dashboard import activity, agents, receipts
 from codecouncil.dashboard.chronicle import Chronicle, Json
-from reflector import rulebook
-from shared import records, results
-from shared.findings import Author, Finding, Usage, most_severe_first
+from shared import attention
+from shared.attention import Item
+from shared.findings import Author, Usage
 from shared.paths import Repo
-from shared.text import counted, listed, one_line
+from shared.records import Change
+from shared.results import TurnResult
+from shared.skips import is_prose
+from shared.text import listed, one_line
+from shared.turns import extend
 
-_AGENTS, _FINDINGS, _EVENTS = 3, 5, 25
+_FIRST_ITEMS = 6
+_MOST_ITEMS = 500
 
 
-def page(repo: Repo, view: Chronicle, _: str) -> Json:
-    names = sorted(view.sessions.keys() & view.signals, key=lambda n: -view.sessions[n].seen)
-    standing = most_severe_first(f for f in view.findings() if f.state == "open")
-    told = ((record.at, _event(record, view)) for record in view.newest_first())
-    events = [
-        {"at": at, "kind": event[0], "text": one_line(event[1], 300)} for at, event in told if event
-    ]
+def page(repo: Repo, view: Chronicle, name: str) -> Json:
+    """With the name `all`, the list of what needs the user is not cut short."""
+    # The page itself shows a run as cut short, since it must also do so once we are gone.
+    last = overview.of(view, critic_runs=True)
+    needs = last.needs_user
+    most = _MOST_ITEMS if name == "all" else _FIRST_ITEMS
     return {
-        "agents": [_agent(repo, view, name) for name in names[:_AGENTS]],
-        "findings": [findings.row(view, finding) for finding in standing[:_FINDINGS]],
-        "events": events[:_EVENTS],
+        "result": _result(view, last.result) if last.result else None,
+        "needs": {
+            "summary": attention.summary(needs),
+            "items": [_item(view, item) for item in needs[:most]],
+            "more": attention.summary(needs[most:]),
+        },
+        "agents": agents.rows(repo, view),
+        "events": activity.latest(view),
         "usage": sum(view.spent.values(), Usage()),
     }
 
 
-def _agent(repo: Repo, view: Chronicle, name: str) -> Json:
-    session, busy, doing = view.sessions[name], True, "Working"
-    match view.signals[name]:
-        case records.ToolStarted(call=call) if call.command:
-            doing = f"Running {one_line(call.command, 200)}"
-        case records.ToolStarted(call=call):
-            doing = f"Editing {call.path.removeprefix(f'{repo.root}{os.sep}')}"
-        case records.SessionEnded():
-            busy, doing = False, "Ended its session"
-        case records.Stopped(author=author) as stop if not author.subagent:
-            sent_back = any(delivery.at >= stop.at for delivery in session.deliveries)
-            busy = sent_back or not session.is_settled
-            waiting = "Stopped, and its review is under way" if busy else "Finished its turn"
-            doing = "Sent back with findings" if sent_back else waiting
+def _result(view: Chronicle, result: TurnResult) -> Json:
+    # A finding that still stands comes last, and so takes the place of one that does not.
+    known = sorted(view.findings(), key=lambda finding: bool(finding.failing_tests))
+    raised_by = {test: f.id for f in known if f.proof for test in f.proof.tests}
+    failing = result.verification.failing
     return {
-        "name": reports.who(Author(name)),
-        "at": session.seen,
-        "busy": busy,
-        "doing": doing,
-        "request": one_line(session.requests[-1].text, 400) if session.requests else "",
-        "turn": results.of_turn(view, name).headline,
+        "verification": result.verification,
+        "summary": result.summary,
+        "at": result.at,
+        "commit": result.commit[:8],
+        "author": reports.who(Author(result.session) if result.session else None),
+        "request": one_line(result.request, 300),
+        "receipt": receipts.name_of(result.receipt),
+        "files": listed(result.files),
+        "models": _models(view, result),
+        "failing": [{"test": test, "finding": raised_by.get(test)} for test in failing],
+        "changed_since": listed(_changed_since(view, result)),
     }
 
 
-def _event(record: records.Record, view: Chronicle) -> tuple[str, str] | None:
-    match record:
-        case records.Asked():
-            return "asked", record.text
-        case records.Said():
-            return "said", record.text
-        case records.Ran():
-            return "ran", record.command
-        case records.Change():
-            by = reports.who(record.author) if record.kind == "edit" else "git"
-            return record.kind, f"{record.path}, by {by}"
-        case records.Committed():
-            return "commit", record.message
-        case records.Reviewed(review=review) | records.Closed(review=review) if review.trouble:
-            return "incomplete", review.trouble.cause
-        case records.Reviewed(review=review) | records.Closed(review=review) if (
-            review.outcome == "findings"
-        ):
-            return "found", _named([f for f in review.findings if f.state == "open"])
-        case records.Reviewed(review=review) if review.read:
-            return "clean", listed(review.read, 3) + " (checks only)" * (not review.model)
-        case records.Delivered():
-            what = counted(len(record.occurrences), "finding")
-            return (
-                "told",
-                f"{reports.who(record.to)} of {what} {reports.OCCASIONS[record.occasion]}",
-            )
-        case records.Rebutted():
-            return "rebutted", record.reason
-        case records.Graded() if record.grade != "rebutted" and record.finding in view.reported:
-            return record.grade, _named([view.reported[record.finding]])
-        case records.Receipted():
-            return "receipt", record.headline
-        case records.Missed():
-            return "missed", f"{record.path}: {record.issue}"
-        case records.Learned() if record.fact:
-            return "learned", record.fact
-        case records.RulesChanged() if record.by != "start":
-            return "rules", f"v{record.version}: {rulebook.describe(record)}"
-    return None
+def _models(view: Chronicle, result: TurnResult) -> list[str] | None:
+    """Name the models that read a turn's edits. Those that read a commit's are not recorded."""
+    if not result.session:
+        return None
+    return view.sessions[result.session].ledger_of(result.turn, result.at).models
 
 
-def _named(found: list[Finding]) -> str:
-    return listed([f"{reports.place(f)}: {f.issue}" if f.file else f.issue for f in found], 1)
+def _changed_since(view: Chronicle, result: TurnResult) -> list[str]:
+    """List the files, other than prose, that are no longer as the tests saw them."""
+    if result.verification.running:
+        return []
+    since = _tested_as_of(view, result)
+    touched: dict[str, Change] = {}
+    for change in view.recent_changes:
+        # An edit that changed only the layout has no `written`.
+        at = change.written if change.kind == "edit" else change.at
+        is_own = change.author is not None and change.author.session == result.session
+        if at > (result.at if is_own else since) and not is_prose(change.path):
+            extend(touched, change)
+    return [path for path, change in touched.items() if change.before != change.after]
+
+
+def _tested_as_of(view: Chronicle, result: TurnResult) -> float:
+    """Return the time of the stop or the commit, since files can change while the tests run."""
+    if result.commit:
+        return next((c.at for c in view.commits if c.commit == result.commit), result.at)
+    stop = view.sessions[result.session].stop
+    return min(stop.at, result.at) if stop else result.at
+
+
+def _item(view: Chronicle, item: Item) -> Json:
+    rebuttal = view.rebuttals.get(item.id)
+    return {
+        "kind": item.kind,
+        "label": item.label,
+        "id": item.id,
+        "place": item.place,
+        "text": item.text,
+        "is_finding": item.id in view.reported,
+        "rebuttal": one_line(rebuttal.reason, 300) if rebuttal else "",
+    }

@@ -1,36 +1,64 @@
 """Receipts: their list, and one of them as a tree of a few known elements."""
 
+from pathlib import PurePosixPath
+
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from codecouncil.dashboard.chronicle import Chronicle, Json
-from shared.errors import CouncilError
+from shared import results
 from shared.files import decode, read_inside
 from shared.paths import STATE_FOLDER, Repo
+from shared.records import Receipted
+from shared.text import one_line
+from shared.verification import Verification
 
 _LISTED = 500
 # No links, images or HTML: in a receipt they could only have come from the repository or a model.
 _READER = MarkdownIt("zero").enable(["heading", "list", "code", "backticks", "emphasis", "escape"])
 
 
+def name_of(path: str) -> str:
+    return PurePosixPath(path).stem
+
+
 def page(repo: Repo, view: Chronicle, name: str) -> Json:
-    """With no name, the latest."""
+    """With no name, the latest. An unknown name gives the list, with nothing chosen."""
     names = sorted((file.stem for file in repo.receipts.glob("*.md")), reverse=True)
-    if name and name not in names:
-        raise CouncilError("There is no such receipt.")
-    chosen = name or next(iter(names), "")
-    text = decode(read_inside(repo.receipts, f"{chosen}.md", -1) or b"")
+    wanted = name or next(iter(names), "")
+    listing: Json = {"rows": [_row(view, each) for each in names[:_LISTED]], "count": len(names)}
+    if wanted not in names:
+        return listing | {"chosen": None, "content": []}
+    text = decode(read_inside(repo.receipts, f"{wanted}.md", -1) or b"")
+    content = [_tree(node, view) for node in SyntaxTreeNode(_READER.parse(text)).children]
+    return listing | {"chosen": _row(view, wanted), "content": content}
+
+
+def _row(view: Chronicle, name: str) -> Json:
+    record, request = view.receipts.get(f"{STATE_FOLDER}/receipts/{name}.md", (None, ""))
     return {
-        "rows": [
-            {"name": n, "headline": view.headlines.get(f"{STATE_FOLDER}/receipts/{n}.md", "")}
-            for n in names[:_LISTED]
-        ],
-        "chosen": chosen,
-        "content": [_tree(node) for node in SyntaxTreeNode(_READER.parse(text)).children],
+        "name": name,
+        "request": one_line(request, 200),
+        "verification": _verification(view, record) if record else None,
+        "provisional": bool(record and record.verification and record.verification.running),
     }
 
 
-def _tree(node: SyntaxTreeNode) -> list[object]:
+def _verification(view: Chronicle, record: Receipted) -> Verification | None:
+    """Return the recorded result. If that was provisional, the turn says what became of it."""
+    session = view.sessions.get(record.author.session)
+    if record.verification and record.verification.running and session:
+        for ledger in session.turns:
+            if ledger.id == record.turn:
+                return results.of_turn(view, record.author.session, ledger).verification
+    return record.verification
+
+
+def _tree(node: SyntaxTreeNode, view: Chronicle) -> list[object]:
     """An element's name, and then its children. Text has an empty name."""
+    if node.type == "code_inline" and node.content in view.reported:
+        return ["finding", node.content]
     name = "pre" if node.type == "code_block" else node.tag
-    return [name, *(map(_tree, node.children) if node.children else [node.content])]
+    if not node.children:
+        return [name, node.content]
+    return [name, *(_tree(child, view) for child in node.children)]

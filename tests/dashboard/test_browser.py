@@ -1,62 +1,23 @@
-"""The pages in headless Chromium. With SCREENSHOTS=FOLDER, each look is saved there."""
+"""Every page in headless Chromium, through one session with a model."""
 
-import os
-import shutil
-from pathlib import Path
-
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from shared import log
 from shared.files import digest
 from shared.records import Marks, Proposed, RuleEdit, RulesChanged
+from tests.dashboard.looking import go, sees
 from tests.rig import credentials
 from tests.rig.reviewer import proof, report, review
 
-SCREENSHOTS = os.environ.get("SCREENSHOTS")
 MARKUP = "<img src=x onerror=alert(1)> [a](javascript:alert(1))"
 SHOP = f'# {MARKUP}\ndef discounted(cents, percent):\n    """What is left to pay."""\n    return cents * percent // 100\n'
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture
-def page(program, sandbox):
-    """A complaint in the browser's console, such as a breach of the policy, fails the test."""
-    sandbox()  # before Playwright takes this thread's event loop
-    chromium = shutil.which("google-chrome") or program("chromium", "see .ci/run")
-    with sync_playwright() as playwright:
-        only_localhost = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost"
-        browser = playwright.chromium.launch(executable_path=chromium, args=[only_localhost])
-        page, complaints = browser.new_page(), []
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        yield page
-        browser.close()
-    assert [each for each in complaints if "net::ERR" not in str(each)] == []
-
-
-def sees(page, name, *texts):
-    """Also in a narrow window, which must not scroll sideways."""
-    for text in texts:
-        expect(page.locator("main")).to_contain_text(text)
-    assert page.locator("main img, main a:not([href^='#/'])").count() == 0
-    for width, scheme in ((360, "dark"), (1280, "light")):
-        page.set_viewport_size({"width": width, "height": 800})
-        page.emulate_media(color_scheme=scheme)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        if SCREENSHOTS:
-            page.screenshot(path=Path(SCREENSHOTS, f"{name}-{scheme}.png"), full_page=True)
-
-
-def go(page, tab):
-    page.get_by_role("navigation").get_by_text(tab).click()
 
 
 def test_from_an_empty_repository_to_a_rebuttal(project, reviewer, convene, serve, page, configure):
     dashboard = serve(project)
     page.goto(dashboard.address)
+    sees(page, "empty-now", "Nothing has been tested yet", "No agent yet", "Not running")
     assert page.url == dashboard.origin
-    sees(page, "empty-now", "No agent yet", "Not running")
     for tab, text in {
         "Findings": "No findings",
         "Receipts": "No receipts",
@@ -77,12 +38,12 @@ def test_from_an_empty_repository_to_a_rebuttal(project, reviewer, convene, serv
     expect(page.get_by_role("status")).to_have_text("watching")
     agent = council.agent(f"Add discounts, with {token}.")
     agent.fire("PreToolUse", tool_name="Bash", tool_input={"command": "sleep 9"}, tool_use_id="1")
-    sees(page, "working", "Running sleep 9", "Add discounts, with «REDACTED")
+    sees(page, "working", "Started sleep 9", "Add discounts, with «REDACTED")
     agent.write("shop.py", SHOP)
     agent.stop()
-    sees(page, "now", "Sent back with findings", MARKUP)
+    sees(page, "now", "Was sent back with findings", "shop.py, by openai/scripted", MARKUP)
 
-    page.locator("a.row").click()
+    page.locator(".need a").click()
     page.get_by_text("Call 1: review").click()
     sees(
         page,
@@ -101,7 +62,7 @@ def test_from_an_empty_repository_to_a_rebuttal(project, reviewer, convene, serv
     sees(page, "rebutted", "callers subtract it", "The reflector's grade")
     expect(page.locator(".prompt").first).to_be_visible()
     assert MARKUP in page.evaluate("getSelection().toString()")
-    page.get_by_text("withheld").click()
+    page.locator(".chip", has_text="withheld").click()
     sees(page, "withheld", "No agent was told, as its quote is not in the file.")
     go(page, "Findings")
     expect(page.locator("a.row")).to_have_count(2)
@@ -111,7 +72,11 @@ def test_from_an_empty_repository_to_a_rebuttal(project, reviewer, convene, serv
     expect(page.get_by_role("heading", level=1)).to_have_text(reading)
     go(page, "Receipts")
     sees(page, "receipt", "Proven, but rebutted by the agent", f"callers subtract it {MARKUP}")
+    expect(page.locator("article > pre", has_text="wrong price")).to_be_visible()
+    expect(page.locator("li", has_text="wrong price")).to_have_count(0)
     assert token not in page.content()
+    page.locator("article li a").first.click()
+    sees(page, "disputed", "The agent rebutted it, but its proof still fails.")
 
     council.stop()
     rules = council.repo.heuristics.read_text()
@@ -131,6 +96,9 @@ def test_from_an_empty_repository_to_a_rebuttal(project, reviewer, convene, serv
         "The slowest took",
     ):
         expect(page.get_by_role("img", name=chart)).to_be_visible()
+    page.get_by_text("The rules as they are now").click()
+    council.repo.heuristics.write_text(f"{rules}100. Money is never a float.\n")
+    expect(page.get_by_text("100. Money is never a float.")).to_be_visible()
 
     configure(daily_tokens="many")
     expect(page.get_by_role("alert")).to_contain_text("daily_tokens")

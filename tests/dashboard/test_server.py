@@ -1,44 +1,50 @@
 import asyncio
 import re
+import shutil
 import socket
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 import psutil
 import pytest
 
 from codecouncil.dashboard import __main__ as server
-from codecouncil.dashboard import door
+from codecouncil.dashboard import access, door
 from shared.errors import CouncilError
 from tests.rig.waiting import until
 
-PATHS = ("", "app.js", "events", "api/now", "api/findings?name=all", "api/learning")
+DATA = ("api/state", "api/key", "api/now", "api/findings?name=all", "api/receipts", "api/learning")
 
 
 def test_only_the_holder_of_the_token_sees_anything(project, serve):
     dashboard = serve(project)
     with httpx.Client(base_url=dashboard.origin, timeout=30) as visitor:
-        assert {visitor.get(path).status_code for path in (*PATHS, "?token=é", "?token=")} == {403}
+        for given in (b"", b"Bearer ", b"Bearer null", "Bearer é".encode()):
+            headers = {"Authorization": given.strip()}
+            assert {visitor.get(path, headers=headers).status_code for path in DATA} == {403}
         assert visitor.get(dashboard.address, headers={"Host": "example.com"}).status_code == 400
-        welcome = visitor.get(dashboard.address)
-        assert (welcome.headers["location"], "HttpOnly" in welcome.headers["set-cookie"]) == (
-            "/",
-            True,
-        )
+        assert "set-cookie" not in visitor.get(dashboard.address).headers
+        assert dashboard.token not in visitor.get("launch?challenge=1").text
+        visitor.headers["Authorization"] = f"Bearer {dashboard.token}"
+        assert {visitor.get(path).status_code for path in DATA} == {200}
         page = visitor.get("")
         assert (
             page.status_code,
             "default-src 'none'" in page.headers["content-security-policy"],
         ) == (200, True)
         assert visitor.get("api/now", headers={"Host": "localhost.example.com"}).status_code == 400
-        assert {visitor.post(path).status_code for path in PATHS} == {405}
+        assert {visitor.post(path).status_code for path in ("", "launch", *DATA)} == {405}
         for path in (
             "api/prompt?name=../../app.py",
-            "api/receipts?name=../x",
             "api/finding?name=f",
             "%2e%2e/app.py",
         ):
             assert visitor.get(path).status_code == 404
+        project.write("x.md", "Not a receipt.")
+        assert visitor.get("api/receipts?name=../../x").json()["content"] == []
+    [saved] = project.repo.private.iterdir()
+    assert (saved.stat().st_mode & 0o077, dashboard.token in saved.read_text()) == (0, False)
     family = [psutil.Process(dashboard.pid), *psutil.Process(dashboard.pid).children()]
     assert not any(dashboard.token in " ".join(each.cmdline()) for each in family)
     listening = [c for each in family for c in each.net_connections() if c.status == "LISTEN"]
@@ -78,12 +84,14 @@ def test_no_ui(project, launch):
 def test_it_leaves_when_nobody_looks(project, monkeypatch):
     monkeypatch.setattr(server, "IDLE_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        asyncio.run(asyncio.wait_for(server.serve(project.repo, [listener], "token"), 20))
+        given = access.Access("key", listener.getsockname()[1])
+        asyncio.run(asyncio.wait_for(server.serve(project.repo, [listener], given), 20))
         assert listener.fileno() == -1
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
 def test_a_port_that_is_taken_on_either_address_is_passed_over(project, monkeypatch, host):
+    monkeypatch.chdir(project.root)
     try:
         taken = socket.create_server((host, 0), family=socket.getaddrinfo(host, 0)[0][0])
     except OSError:
@@ -95,3 +103,32 @@ def test_a_port_that_is_taken_on_either_address_is_passed_over(project, monkeypa
             door.Door()
         monkeypatch.setattr(door, "PORTS", range(port, port + 50))
         assert int(re.search(r":(\d+)/", door.Door().announcement)[1]) > port
+
+
+def test_logs_of_the_first_format_open_on_every_page(project, serve):
+    shutil.copytree(Path(__file__).parents[1] / "format-1", project.repo.state)
+    dashboard = serve(project)
+    headers = {"Authorization": f"Bearer {dashboard.token}"}
+    with httpx.Client(base_url=dashboard.origin, headers=headers, timeout=30) as visitor:
+        assert {visitor.get(path).status_code for path in DATA} == {200}
+        rows = visitor.get("api/findings?name=all").json()["rows"]
+        assert rows
+        for row in rows:
+            assert visitor.get(f"api/finding?name={row['id']}").json()["history"]
+
+
+def test_a_damaged_key_file_is_replaced(project, serve):
+    serve(project)
+    [saved] = project.repo.private.iterdir()
+    first = access.load(project.repo).key
+    saved.write_text("{")
+    serve(project)
+    assert access.load(project.repo) == access.load(project.repo)
+    assert access.load(project.repo).key != first
+
+
+def test_a_second_dashboard_leaves_the_council_its_port(project, launch, serve):
+    council = launch(project)
+    port = int(re.search(r"localhost:(\d+)/", council.output)[1])
+    assert f":{port}/" not in serve(project).origin
+    assert access.load(project.repo).port == port

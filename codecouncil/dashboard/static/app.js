@@ -1,81 +1,126 @@
-// Follows the server's events, and draws the page that the address names.
+// Asks the server how things stand, and draws the page that the address names.
 
 import { empty, h, patch } from "./dom.js";
 import * as findings from "./findings.js";
 import * as learning from "./learning.js";
 import * as now from "./now.js";
 import * as receipts from "./receipts.js";
+import { get, Locked, Refused, signIn } from "./session.js";
 
 const PAGES = new Map(Object.entries({ now, findings, receipts, learning }));
-const LOST = "CodeCouncil has stopped. Start it again, and open the new address that it prints.";
+const POLL = 1000;
+const LOST = "CodeCouncil has stopped, so this page may be out of date. It recovers when you start it again.";
+const LOCKED = "Open the whole address that CodeCouncil printed, with its token. It changes at each launch.";
 const main = document.querySelector("main");
 const scrolled = new Map();
 
-let message, events, drawn;
+/** The server's last answer on how things stand, and the page that was last loaded. */
+let state, loaded;
+let connected = false;
 let requests = 0;
 /** What a page chose to show, which stays until the reader goes elsewhere. */
 let visit = {};
 
-async function draw() {
-  if (!message) return;
+async function load() {
   const request = ++requests;
   const [typed, ...chosen] = location.hash.slice(2).split("/");
   const name = PAGES.has(typed) ? typed : "now";
-  const page = PAGES.get(name);
-  const data = await page.load(chosen, visit, message).catch((error) => ({ error: error.message }));
+  let data;
+  try {
+    data = await PAGES.get(name).load(chosen, visit);
+  } catch (error) {
+    if (!(error instanceof Refused)) throw error;
+    data = { error: error.message };
+  }
   if (request !== requests) return;
+  if (loaded?.name !== name) main.replaceChildren();
+  loaded = { name, data };
+  draw();
+}
+
+function draw() {
+  if (!loaded) return;
+  const { name, data } = loaded;
   for (const tab of document.querySelectorAll("nav a")) {
     tab.ariaCurrent = tab.hash === `#/${name}` ? "page" : null;
   }
-  if (drawn !== name) main.replaceChildren();
-  drawn = name;
+  // Without the daemons, nothing that the logs call under way still is.
+  const daemons = connected ? (state.standing?.daemons ?? {}) : {};
+  const live = ["observer", "critic", "hooks"].every((daemon) => daemons[daemon] && !daemons[daemon].stuck);
+  const council = { standing: state.standing, connected, live };
+  const content = data.error ? empty("This cannot be shown", data.error) : PAGES.get(name).draw(data, council);
   const focused = document.activeElement.closest("main a")?.hash;
-  patch(main, h("main", data.error ? empty("This cannot be shown", data.error) : page.draw(data)));
-  [...main.querySelectorAll("a")].find((a) => a.hash === focused)?.focus({ preventScroll: true });
+  patch(main, h("main", content));
+  main.classList.toggle("stale", !connected);
+  main.classList.toggle("unwatched", !live);
+  if (!main.contains(document.activeElement)) {
+    [...main.querySelectorAll("a")].find((a) => a.hash === focused)?.focus({ preventScroll: true });
+  }
 }
 
 async function navigate({ oldURL, newURL }) {
   scrolled.set(oldURL, window.scrollY);
   visit = {};
-  await draw();
+  if (!connected) return;
+  await load().catch(disconnect);
   window.scrollTo(0, scrolled.get(newURL) ?? 0);
   main.querySelector(".chosen > article")?.focus({ preventScroll: true });
 }
 
 function show(word, tone, notice) {
-  const state = document.querySelector("#state");
-  state.textContent = word;
-  state.className = `badge dot ${tone}`;
+  const badge = document.querySelector("#state");
   const banner = document.querySelector("#notice");
-  banner.textContent = notice ?? "";
+  // Writing the same text again would make a screen reader say it again.
+  if (badge.textContent !== word) badge.textContent = word;
+  if (banner.textContent !== (notice ?? "")) banner.textContent = notice ?? "";
+  badge.className = `badge dot ${tone}`;
   banner.hidden = !notice;
 }
 
-function hear({ data }) {
-  message = JSON.parse(data);
-  draw();
-  const { standing, error } = message;
+function showState({ standing, error }) {
   if (error) return show("cannot read", "bad", error);
-  const { repo, ready, paused, unreviewed, trouble, daemons, open_findings: open } = standing;
+  const { repo, ready, paused, unreviewed, trouble, daemons, needs_user: needs } = standing;
   const folder = repo.split("/").pop();
   document.querySelector("#repo").textContent = folder;
-  document.title = `${open ? `(${open}) ` : ""}${folder} · CodeCouncil`;
+  document.title = `${needs.length ? `(${needs.length}) ` : ""}${folder} · CodeCouncil`;
   if (!Object.keys(daemons).length) show("not running", "", "");
   else if (paused) show("paused", "warn", trouble);
   else if (!ready) show("not ready", "warn", trouble);
   else if (trouble) show("stalled", "bad", trouble);
-  else show(unreviewed ? "reviewing" : "watching", "good", "");
+  else show(unreviewed ? "reviewing" : "watching", "info", "");
 }
 
-/** A hidden tab holds no connection, so that the server can leave. */
-function connect() {
-  events?.close();
-  if (document.hidden) return;
-  events = new EventSource("events");
-  events.onmessage = hear;
-  events.onerror = () => show("disconnected", "bad", LOST);
+function disconnect(error) {
+  connected = false;
+  if (error instanceof Locked) show("locked", "bad", LOCKED);
+  else show("disconnected", "bad", error instanceof Refused ? error.message : LOST);
+  if (!loaded) main.replaceChildren();
+  draw();
 }
 
-document.addEventListener("visibilitychange", connect);
+async function refresh() {
+  if (!connected) await signIn();
+  const answer = await get("state");
+  if (connected && JSON.stringify(answer) === JSON.stringify(state)) return;
+  state = answer;
+  connected = true;
+  await load();
+  showState(state);
+}
+
+/** A hidden tab asks nothing, so that the server can leave. It is greyed until it has caught up. */
+async function follow() {
+  while (true) {
+    if (document.hidden) {
+      connected = false;
+      main.classList.add("stale");
+      await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
+    } else {
+      await refresh().catch(disconnect);
+      await new Promise((later) => setTimeout(later, POLL));
+    }
+  }
+}
+
 window.addEventListener("hashchange", navigate);
-connect();
+follow();

@@ -27,19 +27,13 @@ export function svg(selector, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", name), classes, children);
 }
 
-export async function get(page, name = "") {
-  const response = await fetch(`api/${page}?${new URLSearchParams({ name })}`);
-  const isJson = response.headers.get("content-type") === "application/json";
-  if (!response.ok) throw new Error(isJson ? (await response.json()).error : await response.text());
-  return response.json();
-}
-
+/** Only tests that passed are green. */
 export const TONES = {
-  high: "bad", incomplete: "bad", found: "bad", missed: "bad",
-  medium: "warn", open: "warn", ignored: "warn",
-  fixed: "good", accepted: "good", clean: "good",
-  proven: "accent", told: "accent", receipt: "accent",
-  mechanical: "info", rebutted: "info", learned: "info", rules: "info",
+  passed: "good",
+  failed: "bad", high: "bad", found: "bad", "came back": "bad", missed: "bad",
+  incomplete: "warn", untested: "warn", "not reviewed": "warn", medium: "warn", open: "warn", withdrawn: "warn",
+  proven: "accent", told: "accent",
+  mechanical: "info", fixed: "info", rebutted: "info", learned: "info", rules: "info",
 };
 
 export const badge = (word, tone = TONES[word] ?? "") => h(`span.badge.${tone}`, word);
@@ -49,6 +43,18 @@ export const link = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`
 export const number = (value) => value.toLocaleString("en");
 export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const dollars = (cost) => `$${cost.toFixed(cost && cost < 0.1 ? 4 : 2)}`;
+
+/** Text in which what stands between backticks is set as code. */
+export const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code.command", part) : part));
+
+/** A list of names and values, without the names that have none. */
+export const terms = (rows) =>
+  h("dl", Object.entries(rows).map(([name, value]) => value && [h("dt", name), h("dd", value)]));
+
+export const dismissal = (id) => h("code.command.dismissal", { title: "Run this to dismiss it" }, `codecouncil dismiss ${id}`);
+
+export const more = (count, listed) =>
+  count > listed && h("p.empty", `The latest ${number(listed)} are listed. There are ${number(count - listed)} more.`);
 
 export function when(at) {
   const date = new Date(at * 1000);
@@ -70,13 +76,20 @@ export function patch(old, fresh) {
     const folds = [...old.querySelectorAll("details[open]")];
     old.replaceChildren(...now);
     for (const closed of old.querySelectorAll("details")) {
-      closed.replaceWith(folds.find((open) => open.dataset.key === closed.dataset.key) ?? closed);
+      const open = folds.find((each) => each.dataset.key === closed.dataset.key);
+      if (!open) continue;
+      closed.replaceWith(open);
+      patchFold(open, closed);
     }
     return;
   }
   for (const [index, node] of now.entries()) {
     const known = was[index];
-    if (known.isEqualNode(node) || (known.open && known.dataset.key === node.dataset?.key)) continue;
+    if (known.isEqualNode(node)) continue;
+    if (known.open && known.dataset.key === node.dataset?.key) {
+      patchFold(known, node);
+      continue;
+    }
     if (!known.tagName || known.tagName !== node.tagName || node.matches("details")) {
       known.replaceWith(node);
       continue;
@@ -87,4 +100,9 @@ export function patch(old, fresh) {
     for (const { name, value } of node.attributes) known.setAttribute(name, value);
     patch(known, node);
   }
+}
+
+/** A fold that fetches its content as it opens has nothing in its fresh copy. */
+function patchFold(open, fresh) {
+  if (!("lazy" in open.dataset)) patch(open, fresh);
 }

@@ -1,5 +1,6 @@
 import { rates, seconds, times } from "./charts.js";
-import { badge, card, counted, empty, fold, get, h, when } from "./dom.js";
+import { badge, card, counted, empty, fold, h, when } from "./dom.js";
+import { get } from "./session.js";
 
 const CHARTED = 10;
 

@@ -1,56 +1,91 @@
-import { badge, card, counted, dollars, empty, get, h, link, number, when } from "./dom.js";
-import { row } from "./findings.js";
+import { badge, card, counted, dismissal, dollars, empty, h, link, prose, terms, when } from "./dom.js";
+import { current, resultCard, statusBadge } from "./result.js";
+import { get } from "./session.js";
 
 const DAEMONS = ["observer", "critic", "hooks", "reflector"];
+const SILENT = "Nothing has been heard since. It may be busy, waiting for you, interrupted or killed.";
 
-export const load = async (_, __, message) => ({ ...(await get("now")), ...message });
-
-export function draw({ agents, findings, events, usage, standing }) {
-  const { open_findings: open, unreviewed, reviews, today } = standing;
-  const tiles = [
-    tile("Open findings", number(open), h("a", { href: link("findings") }, "All findings")),
-    tile("Files waiting", number(unreviewed), `${counted(reviews, "review")} done`),
-    tile("Tokens today", number(today.tokens), `${number(usage.tokens)} in all`),
-    tile("Cost today", dollars(today.cost), `${dollars(usage.cost)} in all`),
-  ];
-  const noAgent = empty("No agent yet", "Start your agent in this repository, and give it a task.");
-  const noFindings = empty("Nothing is open", "A finding stays here until it is fixed or answered.");
-  const noEvents = empty("Nothing has happened yet", "Edits, reviews and deliveries appear here.");
-  const left = [
-    card("Agents", agents.length ? agents.map(agent) : noAgent),
-    card("Open findings", open ? findings.map((each) => row(each, "open")) : noFindings),
-    card("Council", council(standing)),
-  ];
-  const right = card("Activity", events.length ? h("ol.events", events.map(event)) : noEvents);
-  return h("div.stack", h("div.tiles", tiles), h("div.halves", h("div.stack", left), right));
+export async function load([extent]) {
+  const isWhole = extent === "all";
+  return { ...(await get("now", isWhole ? "all" : "")), isWhole };
 }
 
-const tile = (title, value, note) => h("section.card.tile", h("h2", title), h("b", value), h("p", note));
-const event = ({ at, kind, text }) => h("li", when(at), h("span", badge(kind)), h("span", text));
-
-const agent = ({ name, at, busy, doing, request, turn }) =>
-  h(
-    "div.agent",
-    h("div.line", badge(name, busy ? "dot.good" : "dot"), when(at)),
-    h("strong", doing),
-    request && h("blockquote", request),
-    h("p.quiet", turn),
+export function draw({ result, needs, isWhole, agents, events, usage }, council) {
+  const noAgent = empty("No agent yet", "Start your agent in this repository, and give it a task.");
+  const noEvents = empty("Nothing has happened yet", "Edits, test results and findings appear here.");
+  const left = [
+    card("Agents", agents.length ? agents.map((each) => agent(each, council, agents.length > 1)) : noAgent),
+    card("Council", health(council)),
+  ];
+  const right = card("Activity", events.length ? h("ol.events", events.map(event)) : noEvents);
+  return h(
+    "div.stack",
+    resultCard(result, council),
+    needsCard(needs, isWhole),
+    h("div.split", h("div.stack", left), right),
+    cost(usage, council.standing),
   );
+}
 
-function council({ daemons, model, hooks, bad_log_lines: damaged }) {
-  const health = (name) => {
+function needsCard({ summary, items, more }, isWhole) {
+  if (!items.length) return h("section.card.needs", h("h2", "No finding or file is waiting for you."));
+  const rest = isWhole
+    ? h("p.quiet", `Not listed: ${more}.`)
+    : h("a.more", { href: link("now", "all") }, `Show the rest: ${more}`);
+  return h("section.card.needs", h("h2", h("b", "Needs you: "), summary), items.map(item), more && rest);
+}
+
+function item({ kind, label, id, place, text, is_finding: isFinding, rebuttal }) {
+  const about = [
+    h("div.line", badge(label, kind === "disputed" ? "bad" : "warn"), h("code.quiet", place)),
+    h("p", prose(text)),
+    rebuttal && h("p.quiet", "The agent: ", h("q", rebuttal)),
+  ];
+  return h(
+    "div.need",
+    isFinding ? h("a.about", { href: link("findings", "all", id) }, about) : h("div.about", about),
+    dismissal(id),
+  );
+}
+
+function event({ at, kind, text, link: parts, detail }) {
+  const words = [text, detail && h("span.quiet", " · ", prose(detail))];
+  return h("li", when(at), h("span", badge(kind)), parts.length ? h("a", { href: link(...parts) }, words) : h("span", words));
+}
+
+function agent({ name, at, state, did, request, verification }, council, isOneOfSeveral) {
+  const shown = state === "active" && !council.live ? "unknown" : state;
+  const result = current(verification, council);
+  return h(
+    "div.agent",
+    h("div.line", h("strong", name), badge(shown, shown === "active" ? "dot.info" : "dot")),
+    request && h("blockquote", request),
+    h("p", when(at), " ", did),
+    shown === "silent" && h("p.quiet", SILENT),
+    isOneOfSeveral && result && h("p.quiet", "Its last change: ", statusBadge(result)),
+  );
+}
+
+function health({ standing, connected }) {
+  if (!connected || !standing) return h("p.quiet", "Its state is not known.");
+  const { daemons, model, hooks, unreviewed, reviews, bad_log_lines: damaged } = standing;
+  const daemon = (name) => {
     const { ready, stuck } = daemons[name] ?? {};
-    if (ready) return badge(name, "dot.good");
+    if (ready) return badge(name, "dot.info");
     const state = stuck ? "stuck" : daemons[name] ? "starting" : "down";
     return badge(`${name}: ${state}`, state === "starting" ? "dot.warn" : "dot.bad");
   };
-  const run = (before, command) => [before, h("code.command", command)];
-  const running = Object.keys(daemons).length;
-  const rows = {
-    Daemons: running ? h("div.line", DAEMONS.map(health)) : run("Not running. Run ", "codecouncil ."),
-    Model: model ?? run("None, so checks only. Add a key with ", "codecouncil login"),
-    Hooks: hooks ? "Installed" : run("Missing. Run ", "codecouncil hooks install"),
+  const isRunning = Object.keys(daemons).length > 0;
+  return terms({
+    Daemons: isRunning ? h("div.line", DAEMONS.map(daemon)) : prose("Not running. Run `codecouncil .`"),
+    Model: model ?? prose("None, so checks and tests only. Add a key with `codecouncil login`"),
+    Hooks: hooks ? "Installed" : prose("Missing. Run `codecouncil hooks install`"),
+    Reviews: model && `${counted(reviews, "review")} done, ${counted(unreviewed, "file")} waiting`,
     Logs: damaged > 0 && `${counted(damaged, "damaged line")} skipped`,
-  };
-  return h("dl", Object.entries(rows).map(([name, value]) => value && [h("dt", name), h("dd", value)]));
+  });
+}
+
+function cost(total, standing) {
+  const spent = ({ tokens, cost: price }) => `${counted(tokens, "token")}, ${dollars(price)}`;
+  return h("footer", standing && `Today: ${spent(standing.today)}. `, `In all: ${spent(total)}.`);
 }

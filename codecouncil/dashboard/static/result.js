@@ -1,0 +1,80 @@
+// A verification: as a badge, as a line, and as the card that leads the first page.
+
+import { badge, h, link, number, prose, terms, when } from "./dom.js";
+
+const LISTED_TESTS = 8;
+const CUT_SHORT = {
+  status: "incomplete",
+  line: "? NOT TESTED: CodeCouncil stopped before the tests had a result",
+  reason: "CodeCouncil stopped before the tests had a result",
+  remedy: "Run `codecouncil .` to start it again, or `codecouncil review`",
+};
+
+/** A result that was still to come is not coming while the council is stopped. */
+export function current(verification, { live }) {
+  if (!verification?.running || live) return verification;
+  const ended = { ...verification, running: false };
+  if (verification.status !== "failed") return { ...ended, ...CUT_SHORT };
+  return { ...ended, reason: CUT_SHORT.reason, remedy: CUT_SHORT.remedy };
+}
+
+/** A receipt from an earlier version has no verification. */
+export const statusBadge = (verification) => badge(verification?.status ?? "no test result");
+
+export function resultCard(result, council) {
+  if (!result) {
+    const hint = "A result appears here when an agent stops after changing code, or when you commit.";
+    return h("section.card.result", h("h1", "Nothing has been tested yet"), h("p.quiet", hint));
+  }
+  const { summary, at, commit, request, receipt, changed_since: changed } = result;
+  const verification = current(result.verification, council);
+  const { status, running, line } = verification;
+  const heading = status === "incomplete" ? `? Not tested${running ? " yet" : ""}` : line;
+  const receiptLink = h("a.button", { href: link("receipts", receipt) }, "Read the receipt");
+  return h(
+    `section.card.result.${status}.${changed ? "outdated" : ""}`,
+    h(
+      "div.line",
+      statusBadge(verification),
+      h("h2", commit ? `Last commit, ${commit}` : "Last turn"),
+      when(at),
+      !commit && h("span.quiet", `· ${result.author}`),
+    ),
+    h("h1", heading),
+    changed && caution(`Changed since, and not covered by this result: ${changed}`),
+    !council.live && caution("CodeCouncil is not watching, so this result covers no later edit."),
+    terms({
+      ...causes(verification, result.failing),
+      [commit ? "Message" : "Request"]: request,
+      Files: result.files,
+      Model: result.models && (result.models.join(", ") || "None has read this change."),
+    }),
+    h("div.line.spread", h("p", summary), receipt && receiptLink),
+  );
+}
+
+const caution = (text) => h("p.callout.caution", text);
+const stressed = (text) => text && h("strong", prose(text));
+
+function causes(verification, failing) {
+  const { status, reason, remedy, passed, not_run: notRun, by } = verification;
+  const { failed_before: before, untested_files: untested } = verification;
+  const isUnfinished = status !== "skipped" && reason;
+  const counts = [passed > 0 && `${number(passed)} passed`, notRun > 0 && `${number(notRun)} not run`];
+  const test = ({ test: name, finding }) => h("a", { href: link("findings", "all", finding) }, h("code", name));
+  return {
+    Failing: names(failing, test),
+    [status === "failed" ? "Unfinished" : "Why"]: isUnfinished && stressed(reason),
+    [verification.running ? "Next" : "What to do"]: stressed(remedy),
+    "No test runs": names(untested, (path) => h("code", path)),
+    [status === "failed" ? "Other tests" : "Tests"]:
+      ["failed", "incomplete"].includes(status) && counts.filter(Boolean).join(", "),
+    "Failed before too": names(before, (name) => h("code", name)),
+    "Run by": by === "agent" && "The agent, and not CodeCouncil",
+  };
+}
+
+function names(all, draw) {
+  const more = all.length > LISTED_TESTS && h("li.quiet", `and ${number(all.length - LISTED_TESTS)} more`);
+  return all.length > 0 && h("ul.plain", all.slice(0, LISTED_TESTS).map((each) => h("li", draw(each))), more);
+}
