@@ -131,7 +131,7 @@ def details(repo: Repo, finding: Finding | Item, view: View) -> RenderableType:
         return _item_details(finding)
     rows = [("state", finding.state + f": {finding.withheld}" * (finding.state == "withheld"))]
     rows.append(("written by", who(finding.author)))
-    if finding.most_deliveries == 0:
+    if finding.most_deliveries == 0 and finding.occurrence not in view.sent:
         rows.append(("delivered", only_for_user(finding)))
     for delivery in view.sent.get(finding.occurrence, ()):
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(delivery.at))

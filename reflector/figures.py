@@ -31,7 +31,7 @@ class Figures(Struct, frozen=True, kw_only=True):
     turns: dict[str, int]
     """How many turns ended with each status."""
     withdrawn_claims: int
-    """False claims that the agent stopped making. They are not graded as accepted."""
+    """False claims that the agent stopped making, and that have not come true since."""
     reviews: int
     overall: Row
     versions: list[Row]

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from msgspec.structs import replace
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 
 from codecouncil import overview, reports
 from shared import attention, results
-from shared.output import line
+from shared.output import Indented, line, plain
 from shared.records import Receipted
 from shared.results import TurnResult
+from shared.turns import Ledger
 from shared.view import View
 
 QUIET_SECONDS = 8.0
@@ -20,10 +21,11 @@ class Announcer:
     def __init__(self, view: View) -> None:
         self._last_commit = view.last_commit
         self._commits: list[TurnResult] = []
-        self._waiting_commits = set(view.waiting_commits)
-        """Those that have been announced as waiting."""
+        self._waited_at_launch = set(view.waiting_commits)
+        self._owes_commit_result = False
+        """A commit has been announced as waiting, and nothing has followed yet."""
         self._receipts: dict[str, Receipted] = {}
-        """By path, the latest record that has not been looked at or is held back."""
+        """By path, the latest record, until it has been announced and its tests have ended."""
         self._running_since: dict[str, float] = {}
         self._shown = {
             ledger.receipt.path: ledger.receipt
@@ -47,45 +49,94 @@ class Announcer:
                 self._commits.append(result)
 
     def due(self, view: View, now: float) -> Iterator[RenderableType]:
-        for result in self._commits:
-            yield from _in_full(result, view)
-        self._commits.clear()
-        self._waiting_commits &= view.waiting_commits.keys()
-        for name, commit in view.waiting_commits.items():
-            if name not in self._waiting_commits and now - commit.at >= QUIET_SECONDS:
-                self._waiting_commits.add(name)
-                yield _in_one_line(overview.of_waiting_commit(view, commit))
-        for path, record in list(self._receipts.items()):
-            if not _is_running(record) or now - self._running_since[path] >= QUIET_SECONDS:
+        yield from self._due_for_commits(view, now)
+        for path, logged in list(self._receipts.items()):
+            record = _without_ended_run(logged, view)
+            if record is None or not _is_running(record):
                 del self._receipts[path]
+                self._running_since.pop(path, None)
+            if record and now - self._running_since.get(path, 0.0) >= QUIET_SECONDS:
                 yield from self._announce(record, view)
 
+    def _due_for_commits(self, view: View, now: float) -> Iterator[RenderableType]:
+        for result in self._commits:
+            self._owes_commit_result = False
+            yield from _in_full(result, view)
+        self._commits.clear()
+        waiting = [c for c in view.waiting_commits.values() if c.id not in self._waited_at_launch]
+        if self._owes_commit_result and not waiting:
+            self._owes_commit_result = False
+            yield line(("· that commit needed no test run of its own", "dim"))
+        elif waiting and not self._owes_commit_result and now - waiting[-1].at >= QUIET_SECONDS:
+            self._owes_commit_result = True
+            yield _in_brief(overview.of_waiting_commit(view, waiting[-1]))
+
     def _announce(self, record: Receipted, view: View) -> Iterator[RenderableType]:
-        name = record.author.session
-        session = view.sessions.get(name)
-        turns = session.turns if session else []
-        ledger = next((each for each in turns if each.id == record.turn), None)
-        verification = record.verification
-        if session is None or ledger is None or verification is None:
-            return
-        # The agent may have gone on since, so the record says what the receipt holds.
-        summary = record.headline.removeprefix(f"{verification.line}. ")
-        result = results.of_turn(view, name, ledger)
-        result = replace(result, verification=verification, summary=summary)
         shown = self._shown.get(record.path)
         self._shown[record.path] = record
+        if _is_repeat(shown, record) or not (result := _result_of(record, view)):
+            return
+        verification = result.verification
         before = shown.verification if shown else None
         if verification.running:
             if not (before and before.running and before.status == verification.status):
-                yield _in_one_line(replace(result, summary=""))
-            return
-        if before is None or before.running:
+                yield _in_brief(replace(result, summary=""))
+        elif shown is None or before is None or before.running:
             yield from _in_full(result, view)
-        elif before.line != verification.line:
-            is_latest = ledger is session.last_changing_turn()
-            yield from _in_full(result, view) if is_latest else [_in_one_line(result)]
-        elif shown and shown.headline != record.headline:
-            yield line((f"· receipt updated: {overview.caption(result)}", "dim"))
+        else:
+            yield from _update(result, view, is_new_line=before.line != verification.line)
+
+
+def _update(result: TurnResult, view: View, *, is_new_line: bool) -> Iterator[RenderableType]:
+    """An earlier turn's result must not look like the result of the code as it is now."""
+    latest = results.latest(view)
+    is_latest = latest is not None and latest.receipt == result.receipt
+    caption = overview.caption(result)
+    if is_latest and is_new_line:
+        yield from _in_full(result, view)
+    elif is_latest:
+        yield line((f"· receipt updated: {caption}", "dim"))
+    elif is_new_line:
+        yield line((f"· an earlier receipt now says: {result.verification.line}. {caption}", "dim"))
+
+
+def _ledger(record: Receipted, view: View) -> Ledger | None:
+    session = view.sessions.get(record.author.session)
+    turns = session.turns if session else []
+    return next((each for each in turns if each.id == record.turn), None)
+
+
+def _result_of(record: Receipted, view: View) -> TurnResult | None:
+    """The agent may have gone on since, so the record says what the receipt holds."""
+    ledger = _ledger(record, view)
+    if ledger is None or record.verification is None:
+        return None
+    return replace(
+        results.of_turn(view, record.author.session, ledger),
+        verification=record.verification,
+        summary=record.headline.removeprefix(f"{record.verification.line}. "),
+    )
+
+
+def _without_ended_run(record: Receipted, view: View) -> Receipted | None:
+    """No record follows a run that ends with the failures it had shown, so the turn has to tell.
+
+    Return None if the turn has been forgotten.
+    """
+    ledger = _ledger(record, view)
+    if ledger is None or record.verification is None:
+        return None
+    has_ended = ledger.tests is not None and not ledger.tests.running
+    is_settled = view.sessions[record.author.session].is_settled
+    if has_ended and is_settled and record.verification.status == "failed":
+        return replace(record, verification=replace(record.verification, running=False))
+    return record
+
+
+def _is_repeat(shown: Receipted | None, record: Receipted) -> bool:
+    if shown is None:
+        return False
+    return shown.headline == record.headline and _is_running(shown) == _is_running(record)
 
 
 def _is_running(record: Receipted) -> bool:
@@ -96,5 +147,6 @@ def _in_full(result: TurnResult, view: View) -> Iterator[RenderableType]:
     yield from ("", reports.result_block(result, attention.needs_user(view), view), "")
 
 
-def _in_one_line(result: TurnResult) -> RenderableType:
-    return reports.result_line(result.verification) + line((f"  {overview.caption(result)}", "dim"))
+def _in_brief(result: TurnResult) -> RenderableType:
+    caption = plain(overview.caption(result), "dim")
+    return Group(reports.result_line(result.verification), Indented(caption))

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Protocol
 
+from rich.console import Group
 from rich.text import Text
 
 from codecouncil import actions, overview, receipt, reports, standing
@@ -140,7 +141,7 @@ async def _run_review(repo: Repo, job: Job) -> None:
     model = (chosen.flags | chosen.console).get("model")
     request = reviewing.Request(Target(all=True), models=(model,) if model else ())
     result = await reviewing.run(request, repo.root, job.begin)
-    job.show(terminal.report(result, verbose=False))
+    job.show(Group("", terminal.report(result, verbose=False), ""))
 
 
 async def _doctor(desk: Desk, _: str) -> None:

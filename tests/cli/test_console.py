@@ -60,7 +60,7 @@ def test_every_slash_command(project, terminal, endpoint, monkeypatch):
     console.enter("/receipt", "## Files changed")
     console.enter("/doctor", "The set-up works.")
     console.enter("/review", "Review of uncommitted changes")
-    assert endpoint.requests[-1].headers["authorization"] == f"Bearer {key}"
+    assert re.search("Review of uncommitted changes .* groq/openai/gpt-oss-120b", console.screen())
     console.press("/dis")
     console.expect("Silence a finding for good", 2)
     console.press("Tab")

@@ -12,7 +12,17 @@ from codecouncil.console import announcing, bar
 from codecouncil.console.feed import Feed
 from shared import log
 from shared.findings import Author, Finding, Proof, Review, SuiteReport
-from shared.records import Asked, Change, Committed, Rebutted, Receipted, Reviewed, Tracked
+from shared.records import (
+    Asked,
+    Change,
+    Closed,
+    CommitReviewed,
+    Committed,
+    Rebutted,
+    Receipted,
+    Reviewed,
+    Tracked,
+)
 from shared.results import RUNNING
 from shared.state import prepare
 from shared.verification import verify
@@ -47,7 +57,8 @@ class Screen:
         self.add("observations", Change, path="calc.py", after="a", author=AGENT)
 
     def add(self, name, kind, age=0, **fields):
-        record = kind(id=str(next(self._ids)), at=time.time() - age, **fields)
+        fields.setdefault("id", str(next(self._ids)))
+        record = kind(at=time.time() - age, **fields)
         log.append(self._repo.log(name), [record])
         self.feed.refresh()
         return self._capsys.readouterr().out.strip()
@@ -99,12 +110,31 @@ def test_an_update_prints_only_what_changed(screen, restart):
     assert screen.receipt(PASSED).startswith("✓ 3 tests pass\n")
 
 
+def test_a_run_that_ends_with_the_failures_it_had_shown_is_announced(screen):
+    assert screen.receipt(verify(RUNNING, [FAILURE])) == ""
+    review = Review(outcome="findings", tests=SuiteReport(passed=2))
+    fields = {"author": AGENT, "turn": "t", "part": "tests", "state": "", "edits": 1}
+    printed = screen.add("reviews", Closed, review=review, **fields)
+    assert printed.startswith("✗ 1 test fails: test_add\n")
+    assert screen.receipt(FAILED) == ""
+
+
+def test_an_earlier_turns_update_does_not_look_like_the_last_result(screen):
+    screen.receipt(FAILED)
+    screen.add("observations", Change, path="other.py", after="b", author=Author("second"))
+    assert screen.receipt(FAILED, "Other.") == ""
+    assert screen.receipt(PASSED).startswith("· an earlier receipt now says: ✓ 3 tests pass.")
+
+
 def test_a_commit_whose_tests_take_long_is_announced_once(screen):
     commit = {"commit": "c" * 40, "message": "Work"}
-    assert screen.add("observations", Committed, **commit) == ""
-    printed = screen.add("observations", Committed, announcing.QUIET_SECONDS, **commit)
-    assert re.fullmatch(r'\? NOT TESTED YET: .*Commit cccccccc "Work"', printed)
+    assert screen.add("observations", Committed, id="a", **commit) == ""
+    printed = screen.add("observations", Committed, announcing.QUIET_SECONDS, id="b", **commit)
+    assert re.fullmatch(r'\? NOT TESTED YET: .*\n  Commit cccccccc "Work"', printed)
     assert screen.add("observations", Change, path="other.py") == ""
+    passed_over = commit | {"review": Review(outcome="clean")}
+    assert screen.add("reviews", CommitReviewed, id="a", **passed_over) == ""
+    assert "needed no test run" in screen.add("reviews", CommitReviewed, id="b", **passed_over)
 
 
 def test_a_rebuttal_of_a_proof_is_repeated_with_later_results(screen):

@@ -118,6 +118,24 @@ def test_a_rebutted_proof_comes_first_until_it_is_dismissed(keyless, command):
     assert f"{proven}  high  proven" in command("findings", "--all").stdout
 
 
+def test_the_console_gives_each_later_turn_the_standing_failure(project, launch, sandbox):
+    sandbox()
+    project.venv()
+    council = launch(project.commit(slow_files(1.5)))
+    agent = council.agent()
+    assert agent.write("calc.py", BROKEN) + agent.stop()
+    agent.stop("COUNCIL-REBUTTAL: the test is out of date")
+    agent.prompt("Something else.")
+    agent.write("app.py", "def run():\n    return 2\n")
+    agent.stop()
+    expected = (
+        f'{FAILS}\n  Turn "Something else.": 1 file changed.\n'
+        "  Needs you: 1 proven finding that the agent rebutted.\n"
+    )
+    until(lambda: expected in council.output)
+    assert "The agent: the test is out of date" in council.output.partition(expected)[2]
+
+
 def test_items_that_are_not_findings_are_shown_and_dismissed(keyless, command):
     agent = keyless.agent()
     agent.write("calc.py", BROKEN)
