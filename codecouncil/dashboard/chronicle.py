@@ -67,8 +67,8 @@ class Chronicle(History, Struct):
             case Receipted():
                 self._keep_receipt(record)
             case CommitReviewed() if record.review.tests:
-                standing = self._not_dismissed_by(record.at)
-                self.commit_results[record.id] = verify(record.review.tests, standing)
+                findings = self._findings_at(record.at)
+                self.commit_results[record.id] = verify(record.review.tests, findings)
         if not isinstance(record, (Receipted, *_PLUMBING)):
             self._remember(record)
 
@@ -80,8 +80,12 @@ class Chronicle(History, Struct):
             self._remember(record)
         self.receipts[record.path] = (record, ledger.request)
 
-    def _not_dismissed_by(self, at: float) -> list[Finding]:
-        return [f for f in self.reported.values() if self.dismissed_at.get(f.id, math.inf) > at]
+    def _findings_at(self, at: float) -> list[Finding]:
+        """Leave out later dismissals, which a replay has read by now and the live view had not."""
+        return [
+            self.finding(name) if self.dismissed_at.get(name, math.inf) <= at else logged
+            for name, logged in self.reported.items()
+        ]
 
     def _add_step(self, step: Step) -> None:
         self.steps.setdefault(step.finding, []).append(step)

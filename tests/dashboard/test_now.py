@@ -105,6 +105,12 @@ def test_a_commit_by_the_user_leads_the_page(page, calc, convene, serve):
     row.get_by_role("link").click()
     sees(page, "commit-finding", "Not an agent's edit, so only you are told.")
 
+    command = page.locator(".dismissal").inner_text()
+    assert cli(calc.root, *command.split()[1:]).returncode == 0
+    page.goto(serve(calc).address)  # which reads the dismissal before the commit's review
+    sees(page, "commit-dismissed", "Failing, but dismissedtest_calc.py::T::test_add")
+    expect(row.locator(".badge")).to_have_text("failed")
+
 
 def test_all_that_needs_the_user_is_listed_until_it_is_dismissed(page, project, convene, serve):
     disputed = finding("d15b0000", evidence="proven", severity="medium", proof=Proof(language="x"))

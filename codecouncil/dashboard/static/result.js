@@ -58,10 +58,11 @@ const stressed = (text) => text && h("strong", prose(text));
 
 function causes(verification, failing) {
   const { status, reason, remedy, passed, not_run: notRun, by } = verification;
-  const { failed_before: before, untested_files: untested } = verification;
+  const { failed_before: before, untested_files: untested, dismissed } = verification;
   const isUnfinished = status !== "skipped" && reason;
   const counts = [passed > 0 && `${number(passed)} passed`, notRun > 0 && `${number(notRun)} not run`];
-  const test = ({ test: name, finding }) => h("a", { href: link("findings", "all", finding) }, h("code", name));
+  const test = ({ test: name, finding }) =>
+    finding ? h("a", { href: link("findings", "all", finding) }, h("code", name)) : h("code", name);
   return {
     Failing: names(failing, test),
     [status === "failed" ? "Unfinished" : "Why"]: isUnfinished && stressed(reason),
@@ -70,6 +71,7 @@ function causes(verification, failing) {
     [status === "failed" ? "Other tests" : "Tests"]:
       ["failed", "incomplete"].includes(status) && counts.filter(Boolean).join(", "),
     "Failed before too": names(before, (name) => h("code", name)),
+    "Failing, but dismissed": names(dismissed, (name) => h("code", name)),
     "Run by": by === "agent" && "The agent, and not CodeCouncil",
   };
 }
