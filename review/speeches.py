@@ -16,6 +16,7 @@ from shared.text import abridge, printable, slug
 ROOM_VERDICTS = ("pass", "comment", "escalate", "block")
 """Mildest first."""
 MOVED, OPTIONS, EXAMPLE = "Changed its mind", "Options", "Example"
+NOTES = "Notes"
 _LONGEST = 2000
 _STANCES: dict[str, Literal["agree", "disagree", "adds"]] = {
     "agree": "agree",
@@ -83,7 +84,7 @@ class Speech(Answer, frozen=True, kw_only=True):
             vote=self.verdict.strip().lower(),
             reason=sentence(self.reason, _LONGEST),
             replies=_retorts(self.replies),
-            lists=_lists({"Notes": self.notes}),
+            lists=_lists({NOTES: self.notes}),
         )
 
     def reports(self) -> Sequence[Report]:

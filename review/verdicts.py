@@ -47,11 +47,14 @@ def tally(opinions: Sequence[Opinion]) -> dict[str, int]:
     options = next((o.lists[OPTIONS] for o in opinions if OPTIONS in o.lists), ())
     votes = [slug(opinion.vote) for opinion in last_votes(opinions).values()]
 
-    def names(option: str) -> set[str]:
-        number, _, text = option.partition(". ")
-        return {number, f"option-{number}", slug(text), slug(option)}
+    def names(number: int, option: str) -> set[str]:
+        text = option.removeprefix(f"{number}. ")
+        return {str(number), f"option-{number}", slug(text), slug(option)}
 
-    return {option: sum(vote in names(option) for vote in votes) for option in options}
+    return {
+        option: sum(vote in names(number, option) for vote in votes)
+        for number, option in enumerate(options, 1)
+    }
 
 
 def abstentions(opinions: Sequence[Opinion]) -> int:

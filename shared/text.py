@@ -6,6 +6,12 @@ from collections.abc import Sequence
 
 # Controls, line separators and the marks that reorder text on a screen.
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def without_colours(text: str) -> str:
+    """Remove the escape sequences with which programs colour their output."""
+    return _ESCAPES.sub("", text)
 
 
 def printable(text: str) -> str:

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from codecouncil.council.minutes import Minutes
 from review import debates
-from review.speeches import EXAMPLE, OPTIONS
+from review.speeches import EXAMPLE, NOTES, OPTIONS
 from review.verdicts import last_votes
 from shared.findings import Opinion
 from shared.markdown import fenced, inert
@@ -50,7 +50,7 @@ def _cast(opinion: Opinion, opinions: Sequence[Opinion]) -> str:
 def _points(opinion: Opinion) -> Iterator[tuple[str, str]]:
     """A member's, each with its lead."""
     for heading, points in opinion.lists.items():
-        yield from (("" if heading == "Notes" else f"{heading}: ", point) for point in points)
+        yield from (("" if heading == NOTES else f"{heading}: ", point) for point in points)
     yield from ((f"{_STANCES[r.stance]} {r.to}: ", r.text) for r in opinion.replies)
 
 

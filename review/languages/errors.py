@@ -2,7 +2,8 @@
 
 import re
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+from shared.text import without_colours
+
 _EXCEPTION = re.compile(
     r"(?m)^(?:E +| *)((?:\w+\.)*\w*(?:Error|Exception|Configured)(?: \[\w+\])?:.*)"
 )
@@ -16,7 +17,7 @@ _VARIABLE_PARTS = re.compile(r"0x[0-9a-f]+|\d+|\S*/\S*")
 
 def error_line(output: str) -> str:
     """Return the line that states the error. Of chained Python exceptions, that is the last."""
-    text = _COLOUR.sub("", output)
+    text = without_colours(output)
     if raised := _EXCEPTION.findall(text):
         return str(raised[0] if "\n    at " in text else raised[-1]).strip()
     if other := _OTHER.search(text):

@@ -43,6 +43,9 @@ def runner_of(project: Project, path: str) -> str:
 
 def suites(project: Project, tests: Sequence[str]) -> list[Suite]:
     """A file's runner is the one that it imports, or else the one that its package names."""
+    if not tests:  # the runner's settings may find files whose names we do not know
+        runner = _declared(project, "")
+        return [Suite("javascript", "", runner)] if runner in _PROGRAMS else []
     imported = {
         path: runner
         for runner, module in _IMPORTS.items()
@@ -127,6 +130,7 @@ async def run_tests(stage: Stage, job: SuiteJob) -> Results:
         variables={
             "COUNCIL_ROOT": str(stage.root),
             "COUNCIL_CHANGED": str(stage.root / _CHANGED),
+            "NO_COLOR": "",  # a project may test its colours
             **_WORKERS,
         },
         folder=suite.folder,

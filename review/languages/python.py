@@ -81,7 +81,7 @@ async def _run(
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONHASHSEED": "0",  # or the order of a set can differ between before and after
         "PYTHONUNBUFFERED": "1",
-        "NO_COLOR": "",  # a project may test its colours, and with no terminal there are none
+        "NO_COLOR": "",  # a project may test its colours
     }
     return await stage.run(
         python,

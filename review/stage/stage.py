@@ -20,6 +20,7 @@ from shared import git, scratch
 from shared.files import read_inside
 from shared.redaction import redact
 from shared.skips import is_credential_file
+from shared.text import without_colours
 
 HARNESS = Path(__file__).resolve().parents[1] / "languages" / "harness"
 MAX_FILES = 100_000
@@ -146,7 +147,7 @@ class Stage:
 
     def tidy(self, text: str) -> str:
         """Output as it may be stored and shown."""
-        return redact(self.relative(text))
+        return redact(self.relative(without_colours(text)))
 
     def _read(self) -> frozenset[str] | None:
         """The changed files are written anew for each run, so an access is that run's."""

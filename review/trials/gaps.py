@@ -56,8 +56,7 @@ def of_run(stage: Stage, run: SuiteRun, reaching: Sequence[str], setting: str) -
             yield of_failure(stage, run, outcome)
     for failure in run.failures:
         if failure.kind == "unsettled":
-            cause = of_failure(stage, run, failure.outcome)
-            remedy = cause.remedy if cause.remedy != _IF_THEY_PASS else _YOURSELF
+            remedy = _remedy(stage, run, failure.outcome) or _YOURSELF
             error = one_line(errors.error_line(stage.relative(failure.outcome.output)), 120)
             yield Gap(f"{failure.outcome.id} fails ({error}), but {failure.remark}", remedy)
     skipped = [o for o in results.having("skipped") if not related or o.file in related]
@@ -68,24 +67,27 @@ def of_run(stage: Stage, run: SuiteRun, reaching: Sequence[str], setting: str) -
 
 def of_failure(stage: Stage, run: SuiteRun, outcome: Outcome) -> Gap:
     """Explain a failure that the old code has too."""
-    language = languages.named(run.suite.language)
-    assert language
-    subject = stage.subject
     output = stage.relative(outcome.output)
     module = errors.missing_module(output)
-    program = run.results.program.removeprefix(f"{subject.root}/")
-    lack = lacking(subject, output, run.suite.folder)
-    if module and not lack and language.name == "python":
+    program = run.results.program.removeprefix(f"{stage.subject.root}/")
+    if module and run.suite.language == "python":
         reason = f"no module named {module} in {program}"
     else:
         verb = "cannot be set up" if outcome.in_setup else "fails"
         if not outcome.test:
             verb = "does not load"
-        error = one_line(errors.error_line(output), 160)
+        error = one_line(errors.error_line(output), 160).rstrip(".")
         reason = f"{outcome.id} {verb} with {program}, before the change too: {error}"
-    if lack:
-        return Gap(reason, f"The sandbox lacks {lack}, so run the tests yourself")
-    return Gap(reason, language.remedy(subject.project, run.suite, module) or _IF_THEY_PASS)
+    return Gap(reason, _remedy(stage, run, outcome) or _IF_THEY_PASS)
+
+
+def _remedy(stage: Stage, run: SuiteRun, outcome: Outcome) -> str:
+    language = languages.named(run.suite.language)
+    assert language
+    output = stage.relative(outcome.output)
+    if lack := lacking(stage.subject, output, run.suite.folder):
+        return f"The sandbox lacks {lack}, so run the tests yourself"
+    return language.remedy(stage.subject.project, run.suite, errors.missing_module(output))
 
 
 def of_unloaded(

@@ -40,6 +40,8 @@ def _proven(lab: Lab, finding: Finding, suite: Suite, hidden: list[Outcome]) -> 
         output=suites.shown_output(lab.stage, hidden[0]),
     )
     issue = f"{finding.issue} As it was, it passed before {lab.subject.work} and fails now."
+    # As a medium finding it may have been withheld by the severity floor.
+    finding = replace(finding, state="open", withheld="")
     return replace(finding, severity="high", evidence="proven", issue=issue, proof=proof)
 
 

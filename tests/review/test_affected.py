@@ -150,6 +150,7 @@ def test_javascript_runners(project, tested, node_modules, runner):
     assert (finding.file, finding.proof.tests) == (source, (f"{file}::calc halves",)), facts
     assert "1.5" in finding.proof.output
     assert "node_modules" not in finding.proof.output
+    assert "\x1b" not in finding.proof.output
 
 
 @pytest.mark.parametrize(

@@ -245,6 +245,13 @@ def test_a_new_test_is_not_blamed_for_a_broken_environment(shop, verified):
     assert (result.status, "no database" in result.reason) == ("incomplete", True)
 
 
+def test_a_severity_floor_hides_no_regression_behind_a_skip(shop, sandbox):
+    skipped = "import pytest\n" + TEST.replace("def test", "@pytest.mark.skip\ndef test") + OTHER
+    subject = Subject(shop.root, shop.patches({"shop.py": BROKEN, "tests/test_shop.py": skipped}))
+    result = asyncio.run(review(subject, modes.TEST, (), Limits("high", sandbox=sandbox())))
+    assert verify(result.tests, result.findings).line == "✗ 1 test fails: test_total"
+
+
 def test_a_failing_test_that_was_moved_is_not_new(shop, verified):
     failing = TEST + "\ndef test_old():\n    assert False\n"
     shop.commit({"tests/test_shop.py": failing})
@@ -321,6 +328,15 @@ def test_javascript_statuses(project, verified, node_modules, runner):
     assert verified({f"{runner}.config.js": "throw new Error('bad settings');"}).status == "failed"
     project.commit()
     assert "bad settings" in verified({"shop.js": code}).reason
+
+
+def test_jest_finds_tests_whose_names_only_its_settings_know(project, verified, node_modules):
+    _, load, code = JS["jest"]
+    manifest = json.dumps({"scripts": {"test": "jest"}, "jest": {"testRegex": "check.js$"}})
+    node_modules(project).commit({"package.json": manifest, "shop.js": code})
+    assert verified({"shop.js": code + "// More.\n"}).status == "untested"
+    project.commit({"check.js": f"{load}\ntest('adds', () => expect(total(2, 3)).toBe(5));"})
+    assert verified({"shop.js": code.replace("+", "-")}).failing == ("check.js::adds",)
 
 
 def test_an_unhandled_rejection_fails_vitest(project, verified, node_modules):

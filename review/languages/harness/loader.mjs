@@ -32,7 +32,9 @@ export async function load(url, context, next) {
   const file = fileURLToPath(url);
   const format = file.endsWith(".cts") ? "commonjs" : "module";
   const source = await compile(readFileSync(file, "utf8"), file, format);
-  return { format, source, shortCircuit: true };
+  // vite leaves `import` and `export` as they are, whatever format is asked for.
+  const isModule = /^(import|export) /m.test(source);
+  return { format: isModule ? "module" : format, source, shortCircuit: true };
 }
 
 async function compile(source, file, format) {
