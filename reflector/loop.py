@@ -53,8 +53,7 @@ class Reflector:
         saving = self._rules_are_being_saved(now)
         self._write(None if saving else Rulebook(self._repo, known).notice())
         self._ask("quick", [*self._grade(now), *self._rebuttals(now)])
-        for miss in self._misses.due(known, now):
-            self._write(miss)
+        self._write(*self._misses.due(known, now))
         self._write(*freezing.freeze(self._repo, known, now))
         if time.monotonic() - self._rewritten >= REWRITE_SECONDS and not saving:
             self._rewritten = time.monotonic()

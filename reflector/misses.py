@@ -20,7 +20,14 @@ class Misses:
         self._store = store
         self._examined: set[tuple[str, str]] = set()
 
-    def due(self, history: History, now: float) -> Iterator[Missed]:
+    def due(self, history: History, now: float) -> list[Missed]:
+        """Return them all at once, because logging one brings new records into `history`."""
+        misses: dict[str, Missed] = {}
+        for miss in self._find(history, now):
+            misses.setdefault(miss.id, miss)
+        return list(misses.values())
+
+    def _find(self, history: History, now: float) -> Iterator[Missed]:
         clean: dict[str, list[Covered]] = {}
         for covered in history.covered:
             if (
