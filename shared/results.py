@@ -61,7 +61,8 @@ def of_turn(view: View, name: str, ledger: Ledger | None = None) -> TurnResult:
     ledger = ledger or session.ledger
     touched = session.touched(ledger)
     files = tuple(change.path for change in session.changes(ledger))
-    waiting = tuple(sorted({change.path for change in view.queue.values()} & touched.keys()))
+    queued = [change for change in view.queue.values() if change.path in touched]
+    waiting = tuple(sorted({c.path for c in queued if c.at <= touched[c.path].at}))
     own = [view.finding(each, state) for each, state in ledger.findings.items()]
     report = report_of(session, ledger)
     verification = verify(report, [*own, *_earlier_failures(view, ledger, touched)])

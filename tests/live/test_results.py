@@ -235,6 +235,18 @@ def test_the_receipt_is_updated_when_the_provider_recovers(council, reviewer):
     assert "not reviewed" not in receipts(council)[0]
 
 
+def test_a_later_turns_edit_does_not_count_as_unreviewed_in_an_earlier_one(council, reviewer):
+    agent = council.agent()
+    assert agent.write("calc.py", CALC) + agent.stop() == ""
+    reviewer.open.clear()
+    agent.prompt("Next.")
+    agent.write("calc.py", HARMLESS)
+    until(lambda: council.view.queue)
+    view = council.view
+    turns = view.sessions[agent.session].turns[-2:]
+    assert [results.of_turn(view, agent.session, t).waiting for t in turns] == [(), ("calc.py",)]
+
+
 def test_a_restart_keeps_the_turns_apart(keyless):
     agent = keyless.agent()
     assert agent.write("calc.py", BUGGY) + agent.stop()
