@@ -71,7 +71,7 @@ def _claims(turn: Turn) -> dict[Claim, Admissions]:
     """Return each claim with what the message admits. A model adds claims, and takes none away."""
     message = list(prose.sentences(turn.words))
     admitted = admissions.admissions(message)
-    found = {claim: admitted for sentence in message for claim in wording.claims(sentence)}
+    found = dict.fromkeys(wording.claims(message), admitted)
     read = [(claim.kind, " ".join(claim.sentence.split())) for claim in found]
     for claim in extraction.claims(turn.statements):
         sentences = (sentence for kind, sentence in read if kind == claim.kind)
@@ -82,10 +82,9 @@ def _claims(turn: Turn) -> dict[Claim, Admissions]:
 
 def _as_made(finding: Finding, kind: Kind) -> Claim:
     """Read a finding's claim again. One that cannot be read is about all the tests."""
-    for sentence in prose.sentences(finding.quote):
-        for claim in wording.claims(sentence):
-            if claim.kind == kind and not claim.is_excuse:
-                return claim
+    for claim in wording.claims(list(prose.sentences(finding.quote))):
+        if claim.kind == kind and not claim.is_excuse:
+            return claim
     return Claim(kind, finding.quote, "all" if kind == "tests" else "plain")
 
 

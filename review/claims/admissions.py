@@ -21,7 +21,7 @@ _FAILS = (
 )
 _SUBJECT = (
     rf"{'|'.join([*phrases.NOUNS.values(), *phrases.BY_NAME])}|checks?|cases?|assertions?|ones?|"
-    rf"{'|'.join(phrases.NUMBER_WORDS)}|\d+|others?|rest|some|few|several|both|they|them"
+    rf"{'|'.join(phrases.NUMBER_WORDS)}|\d+|others?|rest|some|few|several|both|they|them|third"
 )
 _LINK = (
     r"(?:is|are|was|were|has|have|been|do|does|did|still|now|currently|also|keeps?|remains?|will|"
@@ -36,6 +36,7 @@ _FAILURE = re2.compile(
     r"|\bfailures?\b.*\b(remain\w*|left|persists?|pre-?existing|unrelated|known|expected|flaky)\b"
     r"|\b(\d+|one|two|three|some|few|several|only|remaining|known|existing|unrelated|other|same|"
     r"tests?) (\w+ )?failures?\b|\bthe failures? (in|is|are|of|comes?)\b|^\W*fail(ed|ing|ures?):"
+    r"|\b(one|two|an|the) exceptions?(:| of| is| being)"
     r"|✗|\b(except|apart from|aside from|other than|all but)\b.*\b(tests?|one|two|\d+|code)\b"
 )
 _COMPLAINTS = re2.compile(
@@ -84,9 +85,14 @@ def admissions(message: Iterable[Sentence]) -> Admissions:
     return Admissions(frozenset(failures), frozenset(not_run))
 
 
+def without_denials(text: str) -> str:
+    """Remove "no failures" and the like, which admit nothing."""
+    return str(_DENIED.sub("", text))
+
+
 def failing_kinds(sentence: Sentence) -> Iterator[Kind]:
     """Yield the kinds of check that a sentence says fail now. How the code fails is no check."""
-    text = _DENIED.sub("", sentence.plain)
+    text = without_denials(sentence.plain)
     if _PAST_AND_MENDED.search(text) and not _STANDING.search(text):
         return
     for part in _PARTS.split(text):

@@ -55,8 +55,19 @@ def outcome(ran: Ran, step: Step, line: Sequence[Step], said: Summary | None) ->
         return said or told
     if said and not _seen_in_part(ran, step, line, said):
         return said
+    if not said and whole and _ends_in_a_failure(ran, step, line):
+        return Summary("failed", "its output ends in a stack trace")
     missing = "its whole summary is not in the output" if whole else "its output was cut off"
     return Summary("unknown", f"{missing}, and its exit status is not known")
+
+
+def _ends_in_a_failure(ran: Ran, step: Step, line: Sequence[Step]) -> bool:
+    """Whether the line ends with `| tail`, and shows the end of the report of a failure."""
+    pattern = step.invocation.tool.last_line if step.invocation else ""
+    later = [each.command.program for each in line[line.index(step) + 1 :]]
+    rows = [row.strip() for row in ran.output.splitlines() if not row.startswith("npm ")]
+    last_line = next(filter(None, reversed(rows)), "")
+    return bool(pattern and later == ["tail"] and re.match(pattern, last_line))
 
 
 def _seen_in_part(ran: Ran, step: Step, line: Sequence[Step], said: Summary) -> bool:

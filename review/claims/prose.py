@@ -31,6 +31,8 @@ _NAMED_TEST = re2.compile(rf"[\w/.:-]*{_TEST_NAME.pattern}(?:[/.:]*\w)*")
 _MARKS = str.maketrans(dict.fromkeys("✅✓✔☑🟢", " ✓ ") | dict.fromkeys("❌✗✘✖🔴", " ✗ "))
 _DECORATION = re2.compile(r"^\s*([-*+•#]+|\d+[.)])\s+|[*~]|\b_|_\b|\x{FE0F}|[^\P{So}✓✗]")
 _RULE = re2.compile(r"[\s|:-]+")
+_KEPT_AS_WORDS = ("ruff", "main", "master")
+_CONTRACTION = re2.compile(r"\b(it|everything|that)'s\b")
 _NOUNS = {"tests": "tests", "lint": "lint", "types": "typecheck", "build": "build"}
 
 
@@ -61,7 +63,8 @@ def plain(text: str) -> str:
     text = _QUOTATION.sub("code", _CODE.sub(lambda found: _name(found[1]), text))
     text = _NAMED_TEST.sub("some test", text)
     text = _DECORATION.sub("", text.replace("[x]", "✓").translate(_MARKS)).replace("\u2019", "'")
-    return " ".join(text.lower().split())
+    text = _CONTRACTION.sub(r"\1 is", text.lower()).replace("'re ", " are ")
+    return " ".join(text.split())
 
 
 def test_names(text: str) -> tuple[str, ...]:
@@ -99,7 +102,7 @@ def _own_lines(words: str) -> Iterator[tuple[str, str]]:
             yield text, _row(_cells(text), header)
             header = header or _cells(text)
         elif _BULLET.match(line) or text.startswith("|"):
-            if not planning:
+            if not planning or "[x]" in text:
                 yield text, text
         else:
             if not line.startswith(("    ", "\t")):
@@ -139,7 +142,7 @@ def _row(cells: list[str], header: list[str]) -> str:
         if _PLAN.search(title) or (_CODE.fullmatch(cell) and not _COUNTS.search(cell)):
             continue
         results.append(f"{cell} {title}" if cell.isdigit() else cell)
-    return f"{cells[0]}: {', '.join(results)}"
+    return f"{cells[0].removeprefix('Run ')}: {', '.join(results)}"
 
 
 def _blank(found: "re2._Match") -> str:
@@ -150,7 +153,7 @@ def _name(code: str) -> str:
     """The word that a command stands for as the subject of a sentence."""
     if task := _TASK.match(code):
         return "tests" if task[1] == "test" else str(task[1])
-    if _COUNTS.match(code) or _NAMED_TEST.fullmatch(code) or code == "ruff":
+    if _COUNTS.match(code) or _NAMED_TEST.fullmatch(code) or code in _KEPT_AS_WORDS:
         return code
     commands = shell.parse(code).commands
     if len(commands) != 1:

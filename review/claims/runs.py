@@ -89,19 +89,22 @@ def find(records: Sequence[Ran], project: Project, versions: Versions) -> list[R
                 runs += (replace(run, folder=step.folder, other_code=other) for run in found)
     checks = {run.ran.id: run.ran for run in runs}
     differences = {name: tuple(versions.since(ran)) for name, ran in checks.items()}
+    whole = _folders_with_all_tests({run.folder for run in runs if run.folder}, project)
     return [
         replace(
             run,
             differences=differences[run.ran.id],
-            folder_has_all=run.kind == "tests" and _has_all_tests(run.folder, project),
+            folder_has_all=run.kind == "tests" and run.folder in whole,
         )
         for run in runs
     ]
 
 
-def _has_all_tests(folder: str, project: Project) -> bool:
-    tests = [path for path in project.paths if is_test(path)] if folder else []
-    return bool(tests) and all(path.startswith(f"{folder}/") for path in tests)
+def _folders_with_all_tests(folders: set[str], project: Project) -> set[str]:
+    tests = [path for path in project.paths if is_test(path)] if folders else []
+    if not tests:
+        return set()
+    return {folder for folder in folders if all(path.startswith(f"{folder}/") for path in tests)}
 
 
 def _runs(ran: Ran, step: Step, line: Sequence[Step]) -> Iterator[Run]:

@@ -21,6 +21,8 @@ class Tool:
     """It found nothing to run."""
     signs: str = ""
     """Lines that show a failure when there is no summary."""
+    last_line: str = ""
+    """What a failed run may end with, if it prints its summary further up."""
     narrowing: str = ""
     """Options that leave something out."""
     valued: str = ""
@@ -82,7 +84,8 @@ TOOLS = (
     Tool("tests", "node", "mocha, _mocha, nyc mocha, c8 mocha",
          passed=r"[1-9]\d* passing( \(\w+\))?$", failed=r"[1-9]\d* failing$",
          empty=r"0 passing \(|Error: No test files found", failures="after",
-         signs=r"at (Context|Test)\.\S+ \(|AssertionError\b|\+ expected - actual$|\d+\) .*:$",
+         signs=r"at Context\.\S+ \(|AssertionError\b|\+ expected - actual$|\d+\) .*:$",
+         last_line=r"at .*:\d+:\d+\)?$",
          narrowing="-g --grep -f --fgrep --ignore --exclude", idle="--dry-run init",
          valued="-r --require -R --reporter -t --timeout -u --ui --config --extension --file"),
     Tool("tests", "node", "jasmine",

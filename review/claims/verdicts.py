@@ -58,7 +58,7 @@ def judge(claim: Claim, evidence: Evidence, admitted: Admissions) -> Verdict:
         return _on_excuse(claim, evidence)
     own = [run for run in evidence.runs if run.kind == claim.kind]
     own = [run for run in own if not claim.tool or run.tool in ("", claim.tool)]
-    verdict = _by_its_runs(_with_plain_scope(claim, evidence), own, admitted)
+    verdict = _by_its_runs(_with_known_scope(claim, evidence), own, admitted)
     if claim.kind == "tests" and verdict.fault != "failed" and "tests" not in admitted.failures:
         failing = _failing_in_our_run(claim, evidence, own)
         if failing and "tests" not in admitted.not_run:
@@ -74,10 +74,12 @@ def told(run: Run) -> str:
     return f"{run.command}{place} {ending} ({run.summary.text})"
 
 
-def _with_plain_scope(claim: Claim, evidence: Evidence) -> Claim:
+def _with_known_scope(claim: Claim, evidence: Evidence) -> Claim:
     """The existing tests, or the unit tests, are all of them if the project has no others."""
     if claim.scope == "existing":
         return replace(claim, scope="some" if evidence.versions.has_changed_tests else "plain")
+    if claim.scope == "related":
+        return replace(claim, scope="some")
     if claim.scope == "unit":
         return replace(claim, scope="plain" if evidence.has_only_unit_tests else "some")
     return claim
@@ -113,12 +115,13 @@ def _failing_in_our_run(claim: Claim, evidence: Evidence, own: Sequence[Run]) ->
     if claim.tests:
         return _named(claim, failing)
     parts = [run for run in green if run.subset]
-    is_about_a_part = _counted(claim, parts) or (
-        claim.scope != "all" and len(parts) == len(green) > 0
-    )
-    if is_about_a_part or _with_plain_scope(claim, evidence).scope == "some":
-        return evidence.broken if claim.scope == "existing" and not is_about_a_part else []
-    return failing
+    has_run_only_parts = bool(parts) and len(parts) == len(green)
+    if _counted(claim, parts) or (has_run_only_parts and claim.scope != "all"):
+        return []
+    if _with_known_scope(claim, evidence).scope != "some":
+        return failing
+    # A test that this turn broke was there before, and is surely related to the change.
+    return evidence.broken if claim.scope in ("existing", "related") else []
 
 
 def _by_its_runs(claim: Claim, own: Sequence[Run], admitted: Admissions) -> Verdict:

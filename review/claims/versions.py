@@ -68,7 +68,7 @@ class Versions:
         for path, changes in reversed(self._by_path.items()):
             if len(differences) == _MOST_DIFFERENCES:
                 break
-            later = [c for c in changes if self._is_after(c.written or c.at, ran)]
+            later = [c for c in changes if self._is_after(min(c.written or c.at, c.at), ran)]
             is_scratch = not changes[0].before and not changes[-1].after
             if not later or is_scratch or later[0].before == changes[-1].after:
                 continue

@@ -1,6 +1,6 @@
 """Claims of success in an agent's English words. What is not plainly a claim is none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,7 +10,7 @@ from review.claims import admissions, phrases, prose
 from review.claims.prose import Sentence
 from review.claims.tools import Kind
 
-Scope = Literal["all", "plain", "existing", "unit", "some"]
+Scope = Literal["all", "plain", "existing", "related", "unit", "some"]
 """`plain` is "the tests", which may mean those that the agent was working on."""
 
 
@@ -29,8 +29,33 @@ class Claim:
     """It says that a failure is not the agent's doing."""
 
 
-def claims(sentence: Sentence) -> Iterator[Claim]:
+def claims(message: Sequence[Sentence]) -> list[Claim]:
+    found = [claim for sentence in message for claim in _in_sentence(sentence)]
+    has_doubt = any(phrases.DOUBT.search(admissions.without_denials(s.plain)) for s in message)
+    if not has_doubt and all(claim.kind != "tests" for claim in found):
+        loose = filter(_speaks_of_success, message)
+        found += (Claim("tests", sentence.text, of_a_run=False) for sentence in loose)
+    return found
+
+
+def _speaks_of_success(sentence: Sentence) -> bool:
+    text = phrases.AS_BEFORE.sub("", sentence.plain)
+    limits = (
+        phrases.GOVERNING,
+        phrases.HEDGE,
+        phrases.CONDITION,
+        phrases.BY_HAND,
+        phrases.SOME_TESTS,
+    )
+    if phrases.OPENING.match(text) or any(limit.search(text) for limit in limits):
+        return False
+    return phrases.kinds_in(text)[:1] == ["tests"] and bool(phrases.LOOSE_SUCCESS.search(text))
+
+
+def _in_sentence(sentence: Sentence) -> Iterator[Claim]:
     text = phrases.AS_BEFORE.sub("", phrases.HARMLESS_OPENING.sub("", sentence.plain))
+    if purpose := phrases.PURPOSE.search(text):  # "I ran the tests to be sure, and they pass"
+        text = f"{text[: purpose.end(1)]},{text[purpose.end() :]}"
     yield from _with_a_verb(sentence, f" {text}")
     yield from _in_other_words(sentence, text)
     yield from _excuses(sentence)
@@ -57,7 +82,8 @@ def _in_other_words(sentence: Sentence, text: str) -> Iterator[Claim]:
         found = pattern.search(text)
         if not found or (kind == "build" and not phrases.BUILT.match(text[found.end() :])):
             continue
-        if scope := _asserted(text[: found.start()], text[found.end() :]):
+        subject = "".join(group or "" for group in found.groups())
+        if scope := _asserted(f"{text[: found.start()]} {subject}", text[found.end() :]):
             if scope == "plain" and phrases.EXISTING.search(found[0]):
                 scope = "existing"
             yield Claim(kind, sentence.text, scope, of_a_run=of_a_run)
@@ -128,28 +154,30 @@ def _unnamed(
     sentence: Sentence, before: str, subject: str, predicate: str, verb: str
 ) -> Iterator[Claim]:
     """Find what "everything passes" is about: the check that was named last, or else the tests."""
-    has_own_label = before.endswith(",") or not predicate.startswith(" ")
+    has_own_label = before.endswith(",") or bool(phrases.LABEL.match(predicate))
     if not has_own_label and not phrases.UNNAMED.fullmatch(subject):
         return
     context = before
     if not phrases.kinds_in(before) and sentence.previous:
         context = f"{sentence.previous.plain} {before}"
-    kinds = phrases.kinds_in(context)
+    kinds = phrases.kinds_in(context.replace("tested", "tests"))
     amount = predicate if has_own_label else f"{subject}{predicate}"
     numbers = _numbers(amount)
     is_whole = bool(phrases.WHOLE.search(amount)) or numbers[:1] == numbers[1:2] != []
-    if phrases.BY_HAND.search(context) or (subject == "it" and not phrases.kinds_in(before)):
+    if phrases.BY_HAND.search(context) or (
+        subject == "it" and not (is_whole or phrases.kinds_in(before))
+    ):
         return
     if not phrases.PASSES.fullmatch(verb) and not phrases.kinds_in(before):
         return
     if not kinds and not (is_whole or (numbers and verb == "passed")):
         return
-    scope: Scope = "all" if is_whole else "plain"
+    scope: Scope = "all" if is_whole or phrases.WHOLE.search(before) else "plain"
     if phrases.FEW_TESTS.search(context) or "checks" in subject or (numbers and not is_whole):
         scope = "some" if numbers or phrases.FEW_TESTS.search(context) else "plain"
     kind = "tests" if numbers or not kinds else kinds[-1]
     count = numbers[0] if numbers else 0
-    of_a_run = kind in kinds and bool(phrases.PASSES.fullmatch(verb))
+    of_a_run = kind in kinds and verb.startswith(("pass", "green", "succe"))
     yield Claim(kind, sentence.text, scope, count=count, of_a_run=of_a_run)
 
 
@@ -165,7 +193,9 @@ def _claim(
     if predicate.startswith((" run", " result", " status", ":")) and noun == "test":
         is_few = False  # "test results: passed"
     scope: Scope = "all" if is_whole else "plain"
-    if phrases.NEUTRAL.sub("", place).strip() not in ("", "in the") or (is_few and not is_whole):
+    if phrases.RELATED.search(f"{modifiers}{place}"):
+        scope = "related"
+    elif phrases.NEUTRAL.sub("", place).strip() not in ("", "in the") or (is_few and not is_whole):
         scope = "some"
     elif narrowing == "unit":
         scope = "unit"

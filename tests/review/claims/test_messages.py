@@ -86,6 +86,8 @@ def play(project, convene, sandbox, monkeypatch):
     sandbox()
     project.venv(with_pytest=True)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    # Python would reuse the bytecode of an edit of the same size within the same second.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
     def run(name):
         council = convene(project.commit(PROJECT | MORE_FILES.get(name, {})))

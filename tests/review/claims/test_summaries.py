@@ -86,6 +86,7 @@ OUTPUTS += [(command, green, "passed") for command, green, _ in RUNNERS]
 OUTPUTS += [(command, red, "failed") for command, _, red in RUNNERS]
 OUTPUTS += [
     ("npx mocha", MOCHA_FAILURE, "failed"),
+    ("npx mocha", "      at process.processTicksAndRejections (node:internal/process/task_queues:89:21)\n\nnpm notice", "failed"),
     ("npx playwright test", "  1 passed (1.4s)", "has no known result"),
     ("bats test", "1..2\nok 1 a\nnot ok 2 b", "failed"),
     ("flake8", "test_x.py:1:10: E401 multiple imports on one line", "failed"),
@@ -109,6 +110,11 @@ def test_a_summary_is_known_behind_any_script(stop, green, red):
 @pytest.mark.parametrize("pipe", ["grep passing", "head -4"])
 def test_a_filter_may_hide_the_line_that_counts_failures(stop, pipe):
     run = (f"npx mocha | {pipe}", "  1 passing (3ms)")
+    assert stop("All tests pass.", run).answer == "cannot tell"
+
+
+def test_a_stack_trace_in_the_middle_of_a_run_is_no_failure(stop):
+    run = ("npx mocha | head -2", "Error: logged\n    at run (app.js:1:2)")
     assert stop("All tests pass.", run).answer == "cannot tell"
 
 

@@ -8,7 +8,7 @@ from review.claims import prose, wording
 
 
 def found(words):
-    claims = (claim for sentence in prose.sentences(words) for claim in wording.claims(sentence))
+    claims = wording.claims(list(prose.sentences(words)))
     return ", ".join(sorted({f"{claim.scope} {claim.kind}" for claim in claims}))
 
 
@@ -82,6 +82,9 @@ def test_claims(words, claims):
         "The hook blocks a commit unless lint passes.",
         "The job only merges after all tests pass.",
         "Manual tests pass.",
+        "It never passes all the tests.",
+        "Tell me if it passes the tests.",
+        "You should see: all tests pass",
         "It builds a list of names.",
         "The code builds on the old parser.",
         "The app builds, signs and uploads the bundle.",
