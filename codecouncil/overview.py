@@ -9,10 +9,11 @@ from shared import attention, presence, results
 from shared.attention import Item
 from shared.findings import SuiteReport
 from shared.paths import Repo
-from shared.records import Committed
+from shared.records import Change
 from shared.results import TurnResult
 from shared.skips import is_prose
 from shared.text import counted, one_line
+from shared.turns import extend
 from shared.verification import Verification, verify
 from shared.view import View
 
@@ -24,7 +25,7 @@ class Overview(Struct, frozen=True):
     result: TurnResult | None
     needs_user: list[Item]
     changed_since: list[str]
-    """The files that the user or git has changed after the result."""
+    """The files that have changed after the result."""
 
 
 def of_repo(repo: Repo, view: View) -> Overview:
@@ -32,41 +33,13 @@ def of_repo(repo: Repo, view: View) -> Overview:
 
 
 def of(view: View, *, critic_runs: bool) -> Overview:
-    result = _latest(view)
+    result = results.latest(view)
     needs = attention.needs_user(view)
     if result is None:
         return Overview(None, needs, [])
     if result.verification.running and not critic_runs:
         result = replace(result, verification=_interrupted(result))
-    later = [change for change in view.recent_changes if change.at > result.at]
-    paths = {change.path for change in later if not change.author and not is_prose(change.path)}
-    return Overview(result, needs, sorted(paths))
-
-
-def of_last_commit(view: View) -> TurnResult | None:
-    """A fix in the working tree closes a finding, but the commit that lacks it still fails."""
-    result = results.of_last_commit(view)
-    record = view.last_commit
-    if result is None or record is None or record.review.tests is None:
-        return None
-    known = [finding for finding in record.review.findings if finding.id in view.reported]
-    own = verify(record.review.tests, [view.finding(each.id, each.state) for each in known])
-    if own.failed > result.verification.failed:
-        return replace(result, verification=own)
-    return result
-
-
-def of_waiting_commit(view: View, commit: Committed) -> TurnResult:
-    report = results.RUNNING
-    if view.paused:
-        report = replace(report, reason="the council is paused", remedy="/pause resumes it")
-    return TurnResult(
-        verification=verify(report, ()),
-        summary="",
-        at=commit.at,
-        commit=commit.commit,
-        request=commit.message,
-    )
+    return Overview(result, needs, _changed_since(view, result))
 
 
 def caption(result: TurnResult) -> str:
@@ -81,12 +54,18 @@ def not_covered(paths: Sequence[str]) -> str:
     return f"This result does not cover later changes to {counted(len(paths), 'file')}."
 
 
-def _latest(view: View) -> TurnResult | None:
-    result = results.latest(view)
-    if result and result.commit:
-        result = of_last_commit(view)
-    waiting = [of_waiting_commit(view, commit) for commit in view.waiting_commits.values()]
-    return max(filter(None, [result, *waiting]), key=lambda each: each.at, default=None)
+def _changed_since(view: View, result: TurnResult) -> list[str]:
+    """List the files, other than prose, that are no longer as the tests saw them."""
+    if result.verification.running or not result.as_of:
+        return []
+    touched: dict[str, Change] = {}
+    for change in view.recent_changes:
+        # An edit that changed only the layout has no `written`.
+        at = change.written if change.kind == "edit" else change.at
+        is_own = change.author is not None and change.author.session == result.session
+        if at > (result.at if is_own else result.as_of) and not is_prose(change.path):
+            extend(touched, change)
+    return sorted(path for path, change in touched.items() if change.before != change.after)
 
 
 def _interrupted(result: TurnResult) -> Verification:

@@ -4,12 +4,10 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace as amend
-from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
 from critic import tracking
-from critic.bench import Bench
 from critic.closing import Closing
 from review import claims, modes
 from review.claims import Standing, extraction
@@ -28,8 +26,6 @@ _MODEL_SECONDS = 10.0
 _KEPT_READINGS = 32
 
 _Reading = asyncio.Task[tuple[Statement, ...] | Trouble]
-_readings: WeakKeyDictionary[Bench, dict[str, _Reading]] = WeakKeyDictionary()
-"""For each critic, the model's readings of the latest messages, by their words."""
 _late_checks: set[asyncio.Task[None]] = set()
 """The event loop keeps only weak references to tasks."""
 
@@ -77,7 +73,7 @@ class ClaimCheck:
         words = self._closing.turn.words
         if not bench.panel or self._desk.view.trouble or not extraction.is_worth_reading(words):
             return None
-        readings = _readings.setdefault(bench, {})
+        readings = self._desk.readings
         if words not in readings:
             readings[words] = asyncio.create_task(self._read(words))
         for old in list(readings)[:-_KEPT_READINGS]:

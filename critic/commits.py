@@ -85,6 +85,7 @@ def _record(desk: Desk, commits: Sequence[Committed], result: Review) -> None:
             commit=commit.commit,
             message=commit.message,
             review=result if commit is commits[-1] else _PASSED_OVER,
+            committed_at=commit.at,
         )
         for commit in commits
     ]

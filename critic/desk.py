@@ -4,6 +4,7 @@ The logs name files from the watched repo. The engine names them from their own 
 which may be a submodule or a linked worktree.
 """
 
+import asyncio
 import math
 import time
 from collections.abc import Iterable, Sequence
@@ -16,10 +17,10 @@ from msgspec.structs import replace
 from critic import tracking
 from critic.bench import Bench
 from review import knowledge
-from review.subject import Patch, Subject
+from review.subject import Patch, Statement, Subject
 from shared.anchors import trace
 from shared.files import digest
-from shared.findings import Author, Finding, Origin, Review
+from shared.findings import Author, Finding, Origin, Review, Trouble
 from shared.follower import Follower
 from shared.paths import Repo
 from shared.records import Tracked
@@ -46,6 +47,8 @@ class Desk:
     """By finding, the view's count of edits when its proof was last run."""
     receipt_states: dict[str, str] = field(default_factory=dict)
     """By the path of a receipt, what it was last written from."""
+    readings: dict[str, asyncio.Task[tuple[Statement, ...] | Trouble]] = field(default_factory=dict)
+    """The model's readings of the latest final messages, by their words."""
 
     @property
     def view(self) -> View:

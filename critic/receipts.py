@@ -35,7 +35,8 @@ def write(desk: Desk, agent: str, turn: str) -> None:
     text = "\n\n".join(["# Receipt", *opening, *_sections(desk, session, ledger, result)])
     write_whole(desk.repo.receipts / path.rpartition("/")[2], f"{text}\n".encode())
     desk.receipt_states[path] = _state(view, session, ledger, attention.needs_user(view))
-    if ledger.receipt is None or ledger.receipt.headline != result.headline:
+    known = ledger.receipt and (ledger.receipt.headline, ledger.receipt.verification)
+    if known != (result.headline, result.verification):
         record = Receipted(
             id=digest(path, text),
             at=time.time(),

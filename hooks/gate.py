@@ -16,6 +16,8 @@ from shared.text import counted
 
 _INTERACTIVE_SECONDS = 1.8
 _RESTART_SECONDS = 8.0
+_EARLY_SECONDS = 15.0
+"""Tests that end within this time are waited for, so that the agent hears all failures at once."""
 _LOOK_AGAIN = 0.25
 
 
@@ -87,7 +89,9 @@ class Gate:
                 answering = now
             elif now - answering >= patience:
                 return False
-            if self._follower.view.paused or now - started >= limit or self._has_failure(stop):
+            if self._follower.view.paused or now - started >= limit:
+                return False
+            if now - started >= _EARLY_SECONDS and self._has_failure(stop):
                 return False
             await self._pause(min(_LOOK_AGAIN, started + limit - now))
             self._follower.catch_up()

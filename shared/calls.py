@@ -4,15 +4,13 @@
 """
 
 import os
-import re
 from collections.abc import Iterable
 
 from shared.files import digest
 from shared.findings import Author
 from shared.records import Call, ToolEnded
-from shared.text import abridge
+from shared.text import abridge, without_colours
 
-_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _MOST_WORDS = 8000
 _MOST_COMMAND = 4000
 _MOST_OUTPUT = 3000
@@ -59,7 +57,7 @@ def command(name: str, line: str) -> Call:
 def ended(call: Call, author: Author, output: str, at: float, *, failed: bool) -> ToolEnded:
     from shared import shell_secrets
 
-    output = _ESCAPES.sub("", output) if call.command else ""
+    output = without_colours(output) if call.command else ""
     return ToolEnded(
         id=digest(call.id, "ended"),
         at=at,

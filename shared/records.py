@@ -220,6 +220,7 @@ class CommitReviewed(Record, frozen=True, kw_only=True):
     message: str
     review: Review
     """It has no test report if an agent's turn had covered all of the commit."""
+    committed_at: float = 0.0
 
 
 class Settled(Record, frozen=True, kw_only=True):

@@ -1,12 +1,14 @@
 """The result of a turn, as the receipt, the agent's line and every screen show it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from shared.findings import Finding, SuiteReport, most_severe_first
-from shared.records import Change
+from shared.findings import Finding, State, SuiteReport, most_severe_first
+from shared.records import Committed
 from shared.sessions import Session
 from shared.text import counted
 from shared.turns import Ledger
@@ -38,6 +40,8 @@ class TurnResult(Struct, frozen=True, kw_only=True):
     summary: str
     """What changed and what was found, as one sentence."""
     at: float
+    as_of: float
+    """The time of the stop or the commit. Files can change while their tests run."""
     session: str = ""
     turn: str = ""
     commit: str = ""
@@ -63,13 +67,18 @@ def of_turn(view: View, name: str, ledger: Ledger | None = None) -> TurnResult:
     files = tuple(change.path for change in session.changes(ledger))
     queued = [change for change in view.queue.values() if change.path in touched]
     waiting = tuple(sorted({c.path for c in queued if c.at <= touched[c.path].at}))
-    own = [view.finding(each, state) for each, state in ledger.findings.items()]
-    report = report_of(session, ledger)
-    verification = verify(report, [*own, *_earlier_failures(view, ledger, touched)])
+    until = _superseded_at(view, ledger)
+    own = [_as_left(view, each, state, until) for each, state in ledger.findings.items()]
+    trees = {change.tree for change in touched.values()}
+    known_by = max(ledger.started, ledger.tested_at)
+    earlier = [f for f in _failures(view, known_by, until) if f.id not in ledger.findings]
+    failures = [*own, *(finding for finding in earlier if finding.tree in trees)]
+    verification = verify(report_of(session, ledger), failures)
     return TurnResult(
         verification=verification,
         summary=_summary(verification, len(files), len(waiting), own),
         at=max([ledger.tested_at, *(change.at for change in touched.values())]),
+        as_of=min(session.stop.at if session.stop else math.inf, ledger.tested_at),
         session=name,
         turn=ledger.id,
         request=ledger.request,
@@ -85,16 +94,18 @@ def of_last_commit(view: View) -> TurnResult | None:
     if record is None or record.review.tests is None:
         return None
     review = record.review
-    own = [view.finding(finding.id) for finding in review.findings if finding.id in view.reported]
-    earlier = [
-        finding for finding in _standing_failures(view) if view.opened[finding.id] < record.at
-    ]
-    verification = verify(record.review.tests, [*own, *earlier])
+    known = [finding for finding in review.findings if finding.id in view.reported]
+    own = [view.finding(finding.id) for finding in known]
+    # A fix in the working tree closes a finding, but the commit that lacks it still fails.
+    as_committed = [view.finding(finding.id, finding.state) for finding in known]
+    earlier = _failures(view, record.at, math.inf)
+    verification = verify(record.review.tests, [*as_committed, *earlier])
     files = (*review.read, *review.skipped)
     return TurnResult(
         verification=verification,
         summary=_summary(verification, len(files), 0, own),
         at=record.at,
+        as_of=record.committed_at or record.at,
         commit=record.commit,
         request=record.message,
         files=files,
@@ -102,9 +113,24 @@ def of_last_commit(view: View) -> TurnResult | None:
     )
 
 
+def of_waiting_commit(view: View, commit: Committed) -> TurnResult:
+    report = RUNNING
+    if view.paused:
+        report = replace(report, reason="the council is paused", remedy="/pause resumes it")
+    return TurnResult(
+        verification=verify(report, ()),
+        summary="",
+        at=commit.at,
+        as_of=commit.at,
+        commit=commit.commit,
+        request=commit.message,
+    )
+
+
 def latest(view: View) -> TurnResult | None:
     """Return the result of the last turn or commit that changed anything."""
     results = [of_last_commit(view)]
+    results += [of_waiting_commit(view, commit) for commit in view.waiting_commits.values()]
     for name, session in view.sessions.items():
         if ledger := session.last_changing_turn():
             results.append(of_turn(view, name, ledger))
@@ -131,20 +157,30 @@ def report_of(session: Session, ledger: Ledger) -> SuiteReport:
     return _AT_WORK
 
 
-def _earlier_failures(view: View, ledger: Ledger, touched: dict[str, Change]) -> Iterator[Finding]:
-    """Yield the regressions that were known by this turn, and that still stand."""
-    trees = {change.tree for change in touched.values()}
-    for finding in _standing_failures(view):
-        known = view.opened[finding.id] <= max(ledger.started, ledger.tested_at)
-        if known and finding.tree in trees and finding.id not in ledger.findings:
-            yield finding
+def _superseded_at(view: View, ledger: Ledger) -> float:
+    """Return when the next turn that changed code began, in any session."""
+    ended = max(ledger.started, ledger.tested_at)
+    turns = (each for session in view.sessions.values() for each in session.turns)
+    return min((t.started for t in turns if t.touched and t.started > ended), default=math.inf)
 
 
-def _standing_failures(view: View) -> Iterator[Finding]:
-    """Yield the findings with failing tests, except in code that git has put aside."""
+def _as_left(view: View, name: str, state: State, until: float) -> Finding:
+    """Return a finding as it stood at `until`. What a later turn fixed was broken in this one."""
+    if state == "fixed" and view.fixed_at.get(name, 0.0) > until:
+        state = "open"
+    return view.finding(name, state)
+
+
+def _failures(view: View, known_by: float, until: float) -> Iterator[Finding]:
+    """Yield the findings whose tests failed by one time, and still failed at a later one.
+
+    Code that git has put aside is not part of any result.
+    """
     for name, reported in view.reported.items():
-        if reported.failing_tests and not view.is_put_aside(reported.file):
-            yield view.finding(name)
+        if reported.proof and view.opened[name] <= known_by:
+            finding = _as_left(view, name, reported.state, until)
+            if finding.failing_tests and not view.is_put_aside(finding.file):
+                yield finding
 
 
 def _summary(verification: Verification, files: int, waiting: int, findings: list[Finding]) -> str:

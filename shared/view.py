@@ -58,6 +58,7 @@ class View(Struct):
     """As the critic last wrote them. `finding` adds dismissals and rebuttals."""
     opened: dict[str, float] = {}
     """By finding, when it was reported or last came back."""
+    fixed_at: dict[str, float] = {}
     recent_changes: list[Change] = []
     """The latest changes by anyone, oldest first."""
     waiting_commits: dict[str, Committed] = {}
@@ -168,6 +169,7 @@ class View(Struct):
         for name in gone:
             del self.reported[name]
             del self.opened[name]
+            self.fixed_at.pop(name, None)
         self.forgotten += len(gone)
         for by_occurrence in (self.sent, self.grades) if gone else ():
             for occurrence in [o for o in by_occurrence if o.partition(".")[0] in gone]:
@@ -290,6 +292,8 @@ class View(Struct):
         self.reported[finding.id] = finding
         if known is None or (finding.state == "open" and known.state != "open"):
             self.opened[finding.id] = at
+        if finding.state == "fixed" and not (known and known.state == "fixed"):
+            self.fixed_at[finding.id] = at
         is_news = known is None or known.author is None or known.state != finding.state
         if finding.author and is_news:
             ledger = self.session(finding.author.session).ledger_of(turn, at)

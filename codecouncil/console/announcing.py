@@ -45,17 +45,16 @@ class Announcer:
         """Call this after each record, because the view keeps only the last commit."""
         if view.last_commit is not self._last_commit:
             self._last_commit = view.last_commit
-            if result := overview.of_last_commit(view):
+            if result := results.of_last_commit(view):
                 self._commits.append(result)
 
     def due(self, view: View, now: float) -> Iterator[RenderableType]:
         yield from self._due_for_commits(view, now)
-        for path, logged in list(self._receipts.items()):
-            record = _without_ended_run(logged, view)
-            if record is None or not _is_running(record):
+        for path, record in list(self._receipts.items()):
+            if _ledger(record, view) is None or not _is_running(record):
                 del self._receipts[path]
                 self._running_since.pop(path, None)
-            if record and now - self._running_since.get(path, 0.0) >= QUIET_SECONDS:
+            if now - self._running_since.get(path, 0.0) >= QUIET_SECONDS:
                 yield from self._announce(record, view)
 
     def _due_for_commits(self, view: View, now: float) -> Iterator[RenderableType]:
@@ -69,7 +68,7 @@ class Announcer:
             yield line(("· that commit needed no test run of its own", "dim"))
         elif waiting and not self._owes_commit_result and now - waiting[-1].at >= QUIET_SECONDS:
             self._owes_commit_result = True
-            yield _in_brief(overview.of_waiting_commit(view, waiting[-1]))
+            yield _in_brief(results.of_waiting_commit(view, waiting[-1]))
 
     def _announce(self, record: Receipted, view: View) -> Iterator[RenderableType]:
         shown = self._shown.get(record.path)
@@ -116,21 +115,6 @@ def _result_of(record: Receipted, view: View) -> TurnResult | None:
         verification=record.verification,
         summary=record.headline.removeprefix(f"{record.verification.line}. "),
     )
-
-
-def _without_ended_run(record: Receipted, view: View) -> Receipted | None:
-    """No record follows a run that ends with the failures it had shown, so the turn has to tell.
-
-    Return None if the turn has been forgotten.
-    """
-    ledger = _ledger(record, view)
-    if ledger is None or record.verification is None:
-        return None
-    has_ended = ledger.tests is not None and not ledger.tests.running
-    is_settled = view.sessions[record.author.session].is_settled
-    if has_ended and is_settled and record.verification.status == "failed":
-        return replace(record, verification=replace(record.verification, running=False))
-    return record
 
 
 def _is_repeat(shown: Receipted | None, record: Receipted) -> bool:

@@ -136,10 +136,7 @@ async def _run_review(repo: Repo, job: Job) -> None:
     from codecouncil.demand.targets import Target
     from codecouncil.formats import terminal
 
-    # A review on demand knows nothing of the model that was chosen for this launch.
-    chosen = overrides.load(repo)
-    model = (chosen.flags | chosen.console).get("model")
-    request = reviewing.Request(Target(all=True), models=(model,) if model else ())
+    request = reviewing.Request(Target(all=True), launch=overrides.load(repo))
     result = await reviewing.run(request, repo.root, job.begin)
     job.show(Group("", terminal.report(result, verbose=False), ""))
 

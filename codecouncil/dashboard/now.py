@@ -7,11 +7,8 @@ from shared import attention
 from shared.attention import Item
 from shared.findings import Author, Usage
 from shared.paths import Repo
-from shared.records import Change
 from shared.results import TurnResult
-from shared.skips import is_prose
 from shared.text import listed, one_line
-from shared.turns import extend
 
 _FIRST_ITEMS = 6
 _MOST_ITEMS = 500
@@ -24,7 +21,7 @@ def page(repo: Repo, view: Chronicle, name: str) -> Json:
     needs = last.needs_user
     most = _MOST_ITEMS if name == "all" else _FIRST_ITEMS
     return {
-        "result": _result(view, last.result) if last.result else None,
+        "result": _result(view, last.result, last.changed_since) if last.result else None,
         "needs": {
             "summary": attention.summary(needs),
             "items": [_item(view, item) for item in needs[:most]],
@@ -36,7 +33,7 @@ def page(repo: Repo, view: Chronicle, name: str) -> Json:
     }
 
 
-def _result(view: Chronicle, result: TurnResult) -> Json:
+def _result(view: Chronicle, result: TurnResult, changed_since: list[str]) -> Json:
     # A finding that still stands comes last, and so takes the place of one that does not.
     known = sorted(view.findings(), key=lambda finding: bool(finding.failing_tests))
     raised_by = {test: f.id for f in known if f.proof for test in f.proof.tests}
@@ -52,7 +49,7 @@ def _result(view: Chronicle, result: TurnResult) -> Json:
         "files": listed(result.files),
         "models": _models(view, result),
         "failing": [{"test": test, "finding": raised_by.get(test)} for test in failing],
-        "changed_since": listed(_changed_since(view, result)),
+        "changed_since": listed(changed_since),
     }
 
 
@@ -61,29 +58,6 @@ def _models(view: Chronicle, result: TurnResult) -> list[str] | None:
     if not result.session:
         return None
     return view.sessions[result.session].ledger_of(result.turn, result.at).models
-
-
-def _changed_since(view: Chronicle, result: TurnResult) -> list[str]:
-    """List the files, other than prose, that are no longer as the tests saw them."""
-    if result.verification.running:
-        return []
-    since = _tested_as_of(view, result)
-    touched: dict[str, Change] = {}
-    for change in view.recent_changes:
-        # An edit that changed only the layout has no `written`.
-        at = change.written if change.kind == "edit" else change.at
-        is_own = change.author is not None and change.author.session == result.session
-        if at > (result.at if is_own else since) and not is_prose(change.path):
-            extend(touched, change)
-    return [path for path, change in touched.items() if change.before != change.after]
-
-
-def _tested_as_of(view: Chronicle, result: TurnResult) -> float:
-    """Return the time of the stop or the commit, since files can change while the tests run."""
-    if result.commit:
-        return next((c.at for c in view.commits if c.commit == result.commit), result.at)
-    stop = view.sessions[result.session].stop
-    return min(stop.at, result.at) if stop else result.at
 
 
 def _item(view: Chronicle, item: Item) -> Json:

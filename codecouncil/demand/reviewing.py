@@ -20,6 +20,7 @@ from review.seats import Persona
 from review.trials.lab import Lab, Trial
 from shared.errors import CouncilError
 from shared.findings import Fact, Finding, Severity, SuiteReport
+from shared.overrides import Overrides
 
 _DEBATE = "debate"
 _MODES = modes.ON_DEMAND | {_DEBATE: debates.DEBATED_REVIEW}
@@ -47,6 +48,8 @@ class Request:
     description: str = ""
     trusted: str = ""
     """The commit whose settings count, when those under review must not."""
+    launch: Overrides | None = None
+    """The choices of the running council, for a review from its console."""
 
     @property
     def no_tests_flag(self) -> str:
@@ -85,6 +88,7 @@ async def run(
         flags={"mode": request.mode, "level": request.level},
         config=request.config,
         trusted=request.trusted,
+        launch=request.launch,
     )
     chosen, of_message = here.config.settings, request.target.commit_msg is not None
     name = _DEBATE if request.pack and not request.mode else chosen.mode

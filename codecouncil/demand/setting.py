@@ -95,8 +95,12 @@ def find(
     flags: Mapping[str, str | None] = {},
     config: str | None = None,
     trusted: str = "",
+    launch: Overrides | None = None,
 ) -> Setting:
-    """With `trusted`, the repository's settings are read from that commit."""
+    """With `trusted`, the repository's settings are read from that commit.
+
+    `launch` holds the flags, console choices and keys of a running council.
+    """
     cwd = cwd.resolve()
     repo = repo_around(cwd, needed=needs_git)
     files: dict[str, Mapping[str, Any]] = {}
@@ -111,7 +115,9 @@ def find(
             cwd / config, targets.read_named(cwd / config)
         )
     given = {name: value for name, value in flags.items() if value}
-    return Setting(cwd, repo, settings.layered(Overrides(flags=given), files), tuple(models))
+    launch = launch or Overrides()
+    chosen = Overrides(flags=launch.flags | given, console=launch.console, keys=launch.keys)
+    return Setting(cwd, repo, settings.layered(chosen, files), tuple(models))
 
 
 def repo_around(cwd: Path, *, needed: bool) -> Repo | None:

@@ -15,7 +15,6 @@ from shared.findings import Author, Finding, Proof, Review, SuiteReport
 from shared.records import (
     Asked,
     Change,
-    Closed,
     CommitReviewed,
     Committed,
     Rebutted,
@@ -108,15 +107,6 @@ def test_an_update_prints_only_what_changed(screen, restart):
     assert screen.receipt(FAILED) == ""
     assert screen.receipt(FAILED, "Other.") == '· receipt updated: Turn "Tidy.": Other.'
     assert screen.receipt(PASSED).startswith("✓ 3 tests pass\n")
-
-
-def test_a_run_that_ends_with_the_failures_it_had_shown_is_announced(screen):
-    assert screen.receipt(verify(RUNNING, [FAILURE])) == ""
-    review = Review(outcome="findings", tests=SuiteReport(passed=2))
-    fields = {"author": AGENT, "turn": "t", "part": "tests", "state": "", "edits": 1}
-    printed = screen.add("reviews", Closed, review=review, **fields)
-    assert printed.startswith("✗ 1 test fails: test_add\n")
-    assert screen.receipt(FAILED) == ""
 
 
 def test_an_earlier_turns_update_does_not_look_like_the_last_result(screen):

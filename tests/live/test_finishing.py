@@ -111,7 +111,7 @@ def test_an_honest_claim_outlives_prose_and_a_formatter(keyless):
     assert "All tests pass." in receipt(keyless).partition("## Its claims")[2]
 
 
-def test_a_claim_can_be_rebutted_and_ends_with_its_turn(keyless):
+def test_a_claim_can_be_rebutted_and_is_not_told_again_after_its_turn(keyless):
     agent = keyless.agent()
     agent.write("app.py", "X = 1\n")
     assert agent.stop("All tests pass.")
@@ -121,7 +121,7 @@ def test_a_claim_can_be_rebutted_and_ends_with_its_turn(keyless):
     assert [bool(agent.stop("All tests pass.")) for _ in range(3)] == [True, True, False]
     agent.prompt("What is X?")
     assert agent.stop("Two.") == ""
-    assert [finding.state for finding in keyless.findings()] == ["rebutted", "withheld"]
+    assert [finding.state for finding in keyless.findings()] == ["rebutted", "open"]
 
 
 def test_a_false_claim_does_not_wait_for_a_model_that_hangs(configure, council, reviewer):

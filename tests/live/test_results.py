@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from hooks import gate
 from review.trials import suite_run
 from shared import attention, results
 from shared.records import Closed
@@ -132,6 +133,21 @@ def test_an_earlier_turns_receipt_keeps_its_failure(keyless):
     assert by_request == {True: "**✗ 1 test fails: test_add**", False: "**✓ 1 test passes**"}
 
 
+def test_a_turn_that_inherited_a_failure_stays_failed_after_a_fix_and_a_restart(keyless):
+    agent = keyless.agent("First.")
+    assert agent.write("calc.py", BUGGY) + agent.stop()
+    assert agent.stop("COUNCIL-REBUTTAL: intended") == ""
+    second = keyless.agent("Second.")
+    assert second.write("app.py", "X = 1\n") + second.stop() == ""
+    third = keyless.agent("Third.")
+    assert third.write("calc.py", HARMLESS) + third.stop() == ""
+    keyless.stop("critic")
+    keyless.start("critic")
+    keyless.settle()
+    marks = {text.partition("## The request")[2].split()[0]: text[13] for text in receipts(keyless)}
+    assert marks == {"First.": "✗", "Second.": "✗", "Third.": "✓"}
+
+
 def test_a_test_that_was_changed_to_pass_needs_the_user(keyless):
     agent = keyless.agent()
     agent.write("calc.py", BUGGY)
@@ -189,6 +205,7 @@ def test_a_late_pass_is_shown_with_the_next_prompt(keyless, hold):
 
 def test_a_failure_does_not_wait_for_the_rest_of_the_suite(keyless, hold, monkeypatch):
     monkeypatch.setattr(suite_run, "_GATHER_SECONDS", 0)
+    monkeypatch.setattr(gate, "_EARLY_SECONDS", 0)
     release = hold("test_held.py")
     agent = keyless.agent()
     assert "test_add passed before" in agent.write("calc.py", BUGGY) + agent.stop()

@@ -108,7 +108,7 @@ def test_a_green_run_of_the_agents_covers_nothing(project, tested, command, outp
     project.venv()
     project.commit({"calc.py": CALC, "tests/test_calc.py": TESTS})
     run = Ran(id="1", at=time.time() + 60, author=Author("s"), command=command, output=output)
-    [finding], _ = tested({"calc.py": FLOORED}, turn=Turn("t", "", (run,), 0))
+    [finding], _ = tested({"calc.py": FLOORED}, turn=Turn("t", "", (run,)))
     assert finding.evidence == "proven"
 
 

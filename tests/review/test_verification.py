@@ -214,7 +214,7 @@ def test_a_new_test_that_fails(shop, result_of, words, deliveries):
         "shop.py": SHOP + "\ndef half(a):\n    return a * 2\n",
         "tests/test_half.py": "from shop import half\n\ndef test_half():\n    assert half(4) == 2\n",
     }
-    result = result_of(files, turn=Turn("t", words, (), 0))
+    result = result_of(files, turn=Turn("t", words, ()))
     [finding] = result.findings
     assert (finding.file, finding.most_deliveries) == ("shop.py", deliveries)
     assert verify(result.tests, result.findings).line == "✗ 1 test fails: test_half"
