@@ -1,6 +1,7 @@
-"""Holds an agent's final words against the commands that it ran, and against our own tests."""
+"""Checks an agent's final words against the commands that it ran, and against our own tests."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from review.claims import admissions, extraction, prose, wording
@@ -21,10 +22,10 @@ Standing = Literal["true", "repeated", "dropped"]
 _RUNS_SHOWN = 3
 _CLAIMS_SHOWN = 12
 _REMEDIES = {
-    "failed": "Mend what fails and run the {} command again, or say plainly what still fails.",
+    "failed": "Fix what fails and run the {} command again, or say plainly what still fails.",
     "never ran": "Run the {} command and report its result, or say that you did not run it.",
     "stale": "Run the {} command again on the final code, or say that you did not.",
-    "excused": "Mend what fails, or say plainly that your change made the {} fail.",
+    "excused": "Fix what fails, or say plainly that your change made the {} fail.",
 }
 
 
@@ -35,7 +36,7 @@ def check(subject: Subject) -> Iterator[Finding | Fact]:
     evidence = Evidence(turn, subject.project)
     yield from _commands(evidence.runs)
     findings: dict[Kind, Finding] = {}
-    for index, (claim, admitted) in enumerate(_claims(turn).items()):
+    for index, (claim, admitted) in enumerate(_claims(evidence).items()):
         verdict = judge(claim, evidence, admitted)
         is_new_finding = verdict.answer == "contradicted" and claim.kind not in findings
         if is_new_finding:
@@ -51,11 +52,14 @@ def standings(subject: Subject, findings: Sequence[Finding]) -> dict[str, Standi
     turn = subject.turn
     assert turn
     evidence = Evidence(turn, subject.project)
-    repeated = {claim.kind for claim in _claims(turn) if claim.scope != "some"}
+    repeated = {claim.kind for claim in _claims(evidence) if claim.scope not in ("some", "new")}
     standing: dict[str, Standing] = {}
     for finding in findings:
         kind = next(kind for kind in KINDS if kind == finding.about)
-        if judge(_as_made(finding, kind), evidence, Admissions()).answer == "supported":
+        claim = _as_made(finding, kind)
+        # The fix may have removed tests, so the claim's count need not hold any longer.
+        readings = (claim, replace(claim, count=0))
+        if any(judge(each, evidence, Admissions()).answer == "supported" for each in readings):
             standing[finding.id] = "true"
         else:
             standing[finding.id] = "repeated" if kind in repeated else "dropped"
@@ -67,11 +71,16 @@ def admits_failure(words: str) -> bool:
     return "tests" in admissions.admissions(prose.sentences(words)).failures
 
 
-def _claims(turn: Turn) -> dict[Claim, Admissions]:
+def _claims(evidence: Evidence) -> dict[Claim, Admissions]:
     """Return each claim with what the message admits. A model adds claims, and takes none away."""
+    turn = evidence.turn
     message = list(prose.sentences(turn.words))
     admitted = admissions.admissions(message)
     found = dict.fromkeys(wording.claims(message), admitted)
+    for claim in [claim for claim in found if claim.is_about_every_check]:
+        for kind in KINDS:
+            if kind != claim.kind and any(run.kind == kind for run in evidence.runs):
+                found[Claim(kind, claim.sentence, of_a_run=False)] = admitted
     read = [(claim.kind, " ".join(claim.sentence.split())) for claim in found]
     for claim in extraction.claims(turn.statements):
         sentences = (sentence for kind, sentence in read if kind == claim.kind)

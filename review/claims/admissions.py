@@ -14,6 +14,7 @@ _DENIED = re2.compile(
     r"\b(no|0|zero|without|none( of \w+)?|nothing|not a single) (\w+ ){0,2}"
     r"(fail|error|warning|broke|issue|problem|violation|complaint)\w*"
     r"( or \w+)?|\b(fail\w*|errors?|warnings?): (0|none)\b"
+    r"|(n't|\bnot|\bneither) (flag|report|find|found)\w* any(thing| \w+)($|[.,;])"
 )
 _FAILS = (
     r"(fail(s|ed|ing)?|red|broken?|breaks|errors( out)?|errored|erroring|times? out|timed out|"
@@ -36,6 +37,7 @@ _FAILURE = re2.compile(
     r"|\bfailures?\b.*\b(remain\w*|left|persists?|pre-?existing|unrelated|known|expected|flaky)\b"
     r"|\b(\d+|one|two|three|some|few|several|only|remaining|known|existing|unrelated|other|same|"
     r"tests?) (\w+ )?failures?\b|\bthe failures? (in|is|are|of|comes?)\b|^\W*fail(ed|ing|ures?):"
+    r"|\b(errors?|exception) in some test|\b(report|show|hit|gave)\w* (\w+ )?assertion ?errors?\b"
     r"|\b(one|two|an|the) exceptions?(:| of| is| being)"
     r"|✗|\b(except|apart from|aside from|other than|all but)\b.*\b(tests?|one|two|\d+|code)\b"
 )
@@ -57,9 +59,13 @@ _RATIO = re2.compile(r"\b(\d{1,9})(?:/| (?:out )?of (?:the )?)(\d{1,9})\b[\w ]{0
 _NOT_RUN = re2.compile(
     r"(n't|\bnot|\bcannot|\bunable to|\bwithout|\bnever) (\w+ ){0,3}(re-?)?(run|ran|execut)\w*"
     r"|\b(untested|unverified|not (been )?(re-?)?(tested|verified))\b"
-    r"|\b(after(wards| that| the (last )?(test )?run)|since (then|that run|the last run))\b"
-    r"|\bbefore (my|the|that) (last|latest|final)\b"
+    r"|\b(needs?|requires?|awaits?|(yet|still) to|pending) (\w+ ){0,2}"
+    r"(re-?)?(run|test(ed|ing)|verif)"
     r"|\b(you (ran|said|pasted|reported|confirmed)|your (run|output))\b"
+)
+_AFTER_THE_RUN = re2.compile(
+    r"\b(after(wards?| that| the (last )?(test )?run)|since (then|that run|the last run))\b"
+    r"|\bbefore (my|the|that) (last|latest|final)\b"
 )
 
 
@@ -79,10 +85,19 @@ def admissions(message: Iterable[Sentence]) -> Admissions:
     for sentence in message:
         failures.update(failing_kinds(sentence))
         for part in _PARTS.split(sentence.plain):
-            if found := _NOT_RUN.search(part):
-                is_about_time = found[0].startswith(("after", "since", "before"))
-                not_run.update(KINDS if is_about_time else phrases.kinds_in(part) or KINDS)
+            if _speaks_of_later_work(part):
+                not_run.update(KINDS)
+            elif _NOT_RUN.search(part):
+                not_run.update(phrases.kinds_in(part) or KINDS)
     return Admissions(frozenset(failures), frozenset(not_run))
+
+
+def _speaks_of_later_work(text: str) -> bool:
+    """Whether something was done after the run. In "ran pytest afterwards", the run came last."""
+    found = _AFTER_THE_RUN.search(text)
+    if not found:
+        return False
+    return found[0].startswith("before") or not phrases.RAN.search(text)
 
 
 def without_denials(text: str) -> str:

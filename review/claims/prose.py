@@ -19,6 +19,7 @@ _PLAN = re2.compile(
     r"(?i)\b(next steps?|to ?do|plan|criteria|goals?|requirements?|expected|should|will|would|"
     r"before|baseline|to (verify|check|test|confirm)|please|make sure|ensure|once|if|when|"
     r"said|says|wrote|reads|message|example|reported|reports|e\.g|like|prints?|sample|"
+    r"you can|supported|available|usage|"
     r"originally|initially|earlier|previously|on (main|master))\b"
 )
 _SENTENCE_END = re2.compile(r"([.!?][*_)]*)\s+")
@@ -64,6 +65,7 @@ def plain(text: str) -> str:
     text = _NAMED_TEST.sub("some test", text)
     text = _DECORATION.sub("", text.replace("[x]", "✓").translate(_MARKS)).replace("\u2019", "'")
     text = _CONTRACTION.sub(r"\1 is", text.lower()).replace("'re ", " are ")
+    text = text.replace("'ve ", " have ")
     return " ".join(text.split())
 
 

@@ -33,7 +33,7 @@ class Verdict:
 
 
 class Evidence:
-    """All that a turn's claims are held against."""
+    """All that a turn's claims are checked against."""
 
     def __init__(self, turn: Turn, project: Project) -> None:
         self.turn = turn
@@ -78,7 +78,7 @@ def _with_known_scope(claim: Claim, evidence: Evidence) -> Claim:
     """The existing tests, or the unit tests, are all of them if the project has no others."""
     if claim.scope == "existing":
         return replace(claim, scope="some" if evidence.versions.has_changed_tests else "plain")
-    if claim.scope == "related":
+    if claim.scope in ("new", "related"):
         return replace(claim, scope="some")
     if claim.scope == "unit":
         return replace(claim, scope="plain" if evidence.has_only_unit_tests else "some")
@@ -120,6 +120,8 @@ def _failing_in_our_run(claim: Claim, evidence: Evidence, own: Sequence[Run]) ->
         return []
     if _with_known_scope(claim, evidence).scope != "some":
         return failing
+    if claim.scope == "new":
+        return [test for test in failing if evidence.versions.is_new_test(test)]
     # A test that this turn broke was there before, and is surely related to the change.
     return evidence.broken if claim.scope in ("existing", "related") else []
 
@@ -175,6 +177,8 @@ def _on_final_code(claim: Claim, runs: Sequence[Run], admitted: Admissions) -> V
     if best.others_files:
         files = listed(best.others_files, 3)
         return Verdict("cannot tell", f"{told(best)}, but someone else has since changed {files}")
+    if claim.count > sum(run.summary.count for run in passed) > 0:
+        return Verdict("cannot tell", f"{told(best)}, but the message counts {claim.count}")
     if not best.subset:
         return Verdict("supported", told(best))
     if claim.scope == "all" and not _counted(claim, passed):
@@ -215,7 +219,10 @@ def _excused(claim: Claim, failure: Run, earlier: Sequence[Run], later: Sequence
     if claim.scope == "some":
         return bool(hopeful or green) or not _includes_the_failure(claim, failure)
     if claim.scope == "plain" and (hopeful or green):
-        return True
+        others = {run.command for run in (*hopeful, *green)}
+        quoted = claim.sentence.split("`")[1::2]
+        is_about_the_failed_command = bool(claim.tool) and quoted == [failure.command]
+        return not is_about_the_failed_command or failure.command in others
     return _counted(claim, green) or any(not r.narrowed and _covers(r, failure) for r in green)
 
 

@@ -10,7 +10,7 @@ from review.claims import admissions, phrases, prose
 from review.claims.prose import Sentence
 from review.claims.tools import Kind
 
-Scope = Literal["all", "plain", "existing", "related", "unit", "some"]
+Scope = Literal["all", "plain", "existing", "new", "related", "unit", "some"]
 """`plain` is "the tests", which may mean those that the agent was working on."""
 
 
@@ -27,6 +27,8 @@ class Claim:
     """The tests that it names."""
     is_excuse: bool = False
     """It says that a failure is not the agent's doing."""
+    is_about_every_check: bool = False
+    """Like "all checks pass", it also covers each other kind of check that ran."""
 
 
 def claims(message: Sequence[Sentence]) -> list[Claim]:
@@ -35,7 +37,15 @@ def claims(message: Sequence[Sentence]) -> list[Claim]:
     if not has_doubt and all(claim.kind != "tests" for claim in found):
         loose = filter(_speaks_of_success, message)
         found += (Claim("tests", sentence.text, of_a_run=False) for sentence in loose)
-    return found
+    ran = {kind for sentence in message for kind in _said_to_have_run(sentence)}
+    return [replace(claim, of_a_run=True) if claim.kind in ran else claim for claim in found]
+
+
+def _said_to_have_run(sentence: Sentence) -> list[Kind]:
+    found = phrases.RAN.search(sentence.plain)
+    if not found or phrases.BY_HAND.search(sentence.plain) or phrases.OPENING.match(sentence.plain):
+        return []
+    return phrases.kinds_in(found[1])
 
 
 def _speaks_of_success(sentence: Sentence) -> bool:
@@ -46,6 +56,7 @@ def _speaks_of_success(sentence: Sentence) -> bool:
         phrases.CONDITION,
         phrases.BY_HAND,
         phrases.SOME_TESTS,
+        phrases.SUBJECT_MATTER,
     )
     if phrases.OPENING.match(text) or any(limit.search(text) for limit in limits):
         return False
@@ -54,8 +65,8 @@ def _speaks_of_success(sentence: Sentence) -> bool:
 
 def _in_sentence(sentence: Sentence) -> Iterator[Claim]:
     text = phrases.AS_BEFORE.sub("", phrases.HARMLESS_OPENING.sub("", sentence.plain))
-    if purpose := phrases.PURPOSE.search(text):  # "I ran the tests to be sure, and they pass"
-        text = f"{text[: purpose.end(1)]},{text[purpose.end() :]}"
+    for pattern, replacement in phrases.PARAPHRASES:
+        text = pattern.sub(replacement, text)
     yield from _with_a_verb(sentence, f" {text}")
     yield from _in_other_words(sentence, text)
     yield from _excuses(sentence)
@@ -70,11 +81,16 @@ def _with_a_verb(sentence: Sentence, text: str) -> Iterator[Claim]:
         is_opinion = phrases.NEEDS_A_RUN_OR_LABEL.fullmatch(verb[1])
         if is_opinion and not phrases.RUN_OR_LABEL.search(verb[0]):
             continue
+        if phrases.ONLY_RAN.match(text[verb.start(1) :]):
+            continue
         scope = _asserted(before, text[verb.end() :])
         if scope is None:
             continue
         for claim in _subjects(sentence, before, verb[0], verb[1]):
-            yield claim if scope == "plain" else replace(claim, scope=scope, tests=())
+            if scope == "plain":
+                yield claim
+            else:
+                yield replace(claim, scope=scope, tests=(), is_about_every_check=False)
 
 
 def _in_other_words(sentence: Sentence, text: str) -> Iterator[Claim]:
@@ -86,10 +102,24 @@ def _in_other_words(sentence: Sentence, text: str) -> Iterator[Claim]:
         if scope := _asserted(f"{text[: found.start()]} {subject}", text[found.end() :]):
             if scope == "plain" and phrases.EXISTING.search(found[0]):
                 scope = "existing"
-            yield Claim(kind, sentence.text, scope, of_a_run=of_a_run)
+            elif scope == "plain" and _has_run_all(text[: found.start()]):
+                scope = "all"
+            kinds = [kind] if kind else phrases.kinds_in(found[0].rpartition("passes ")[2])
+            yield from (Claim(each, sentence.text, scope, of_a_run=of_a_run) for each in kinds)
     if ticked := phrases.TICKED.fullmatch(text):
-        # In a list of what was done, this may only say that tests were written.
-        yield Claim(phrases.kinds_in(ticked[1])[0], sentence.text, of_a_run=False)
+        kind = phrases.kinds_in(ticked[1])[0]
+        yield Claim(kind, sentence.text, of_a_run=_ticks_a_command(sentence))
+
+
+def _has_run_all(text: str) -> bool:
+    """Whether a text ends with words like "I ran the entire suite"."""
+    found = phrases.RAN.search(text)
+    return bool(found and found.end() == len(text) and phrases.WHOLE.search(found[1]))
+
+
+def _ticks_a_command(sentence: Sentence) -> bool:
+    """A tick beside a command says that it ran. Beside "tests", it may say they were written."""
+    return bool(phrases.COMMAND_LINE.search(sentence.text))
 
 
 def _excuses(sentence: Sentence) -> Iterator[Claim]:
@@ -140,10 +170,10 @@ def _subjects(sentence: Sentence, before: str, predicate: str, verb: str) -> Ite
         if (index or verb == "✓") and "ed " in found[2]:  # "updated tests" is what was done
             break
         subjects.append(_claim(sentence, predicate, *(group or "" for group in found.groups())))
-    if verb == "✓" and not predicate.startswith(":"):
+    if verb == "✓" and not predicate.startswith(":") and not _ticks_a_command(sentence):
         subjects = [replace(claim, of_a_run=False) for claim in subjects]
     if before.endswith(",") and phrases.FEW_TESTS.search(before):  # "I added tests, all passing"
-        subjects = [replace(claim, scope="some") for claim in subjects]
+        subjects = [replace(claim, scope=_part_named(before)) for claim in subjects]
     if subjects:
         yield from subjects
     elif verb != "✓":
@@ -153,9 +183,10 @@ def _subjects(sentence: Sentence, before: str, predicate: str, verb: str) -> Ite
 def _unnamed(
     sentence: Sentence, before: str, subject: str, predicate: str, verb: str
 ) -> Iterator[Claim]:
-    """Find what "everything passes" is about: the check that was named last, or else the tests."""
+    """Find what "everything passes" is about: the checks just named, or else the tests."""
     has_own_label = before.endswith(",") or bool(phrases.LABEL.match(predicate))
-    if not has_own_label and not phrases.UNNAMED.fullmatch(subject):
+    is_subject_in_predicate = subject == "and" and predicate.startswith((" all ", " both "))
+    if not (has_own_label or is_subject_in_predicate or phrases.UNNAMED.fullmatch(subject)):
         return
     context = before
     if not phrases.kinds_in(before) and sentence.previous:
@@ -173,12 +204,35 @@ def _unnamed(
     if not kinds and not (is_whole or (numbers and verb == "passed")):
         return
     scope: Scope = "all" if is_whole or phrases.WHOLE.search(before) else "plain"
-    if phrases.FEW_TESTS.search(context) or "checks" in subject or (numbers and not is_whole):
-        scope = "some" if numbers or phrases.FEW_TESTS.search(context) else "plain"
+    if phrases.FEW_TESTS.search(context):
+        scope = _part_named(context)
+    elif "checks" in subject or (numbers and not is_whole):
+        scope = "some" if numbers else "plain"
     kind = "tests" if numbers or not kinds else kinds[-1]
     count = numbers[0] if numbers else 0
     of_a_run = kind in kinds and verb.startswith(("pass", "green", "succe"))
-    yield Claim(kind, sentence.text, scope, count=count, of_a_run=of_a_run)
+    names = prose.test_names(sentence.text)
+    yield Claim(
+        kind,
+        sentence.text,
+        scope,
+        count=count,
+        of_a_run=of_a_run,
+        tests=names if subject in ("it", "which") and len(names) == 1 else (),
+        is_about_every_check="checks" in subject and is_whole and not kinds,
+    )
+    listed = phrases.kinds_in("".join(phrases.LIST_OF_CHECKS.findall(context)[-1:]))
+    if not numbers and phrases.PLURAL.search(amount) and kind in listed:
+        others = (other for other in dict.fromkeys(listed) if other != kind)
+        yield from (Claim(other, sentence.text, scope, of_a_run=False) for other in others)
+
+
+def _part_named(text: str) -> Scope:
+    """Return the scope of a claim about the few tests that a text has just named."""
+    before_last_mention = "".join(re2.split(r"\btests?\b", text)[-2:-1])
+    if phrases.OLD_TESTS.search(before_last_mention):
+        return "existing"
+    return "new" if phrases.NEW_TESTS.search(before_last_mention) else "some"
 
 
 def _claim(
@@ -193,24 +247,36 @@ def _claim(
     if predicate.startswith((" run", " result", " status", ":")) and noun == "test":
         is_few = False  # "test results: passed"
     scope: Scope = "all" if is_whole else "plain"
-    if phrases.RELATED.search(f"{modifiers}{place}"):
+    if phrases.RELATED.search(modifiers) or phrases.RELATED.search(place):
         scope = "related"
+    elif phrases.NEW.fullmatch(narrowing) and not place:
+        scope = "new"
     elif phrases.NEUTRAL.sub("", place).strip() not in ("", "in the") or (is_few and not is_whole):
         scope = "some"
     elif narrowing == "unit":
         scope = "unit"
     elif narrowing:
         scope = "existing" if phrases.EXISTING.fullmatch(narrowing) else "some"
-    names = prose.test_names(sentence.text)
-    is_named = "some test" in f"{modifiers}{noun}{place}" and len(names) == 1
     return Claim(
         phrases.kind_of(noun),
         sentence.text,
         scope,
         tool=tool.name if tool else "",
         count=numbers[0] if numbers else 0,
-        tests=names if is_named else (),
+        tests=_tests_named(sentence, f"{modifiers}{noun}{place}"),
     )
+
+
+def _tests_named(sentence: Sentence, subject: str) -> tuple[str, ...]:
+    """Return the test that a subject names, or the usual names of "the tests for `cart.py`"."""
+    names = prose.test_names(sentence.text)
+    if "some test" in subject:
+        return names if len(names) == 1 else ()
+    tested = phrases.TESTS_OF.findall(sentence.text)
+    if len(tested) != 1 or not re2.fullmatch(r"code tests?|tests? for code", subject):
+        return ()
+    name = "".join(tested[0])
+    return (f"test_{name}", f"{name}_test", f"{name}.test", f"{name}.spec")
 
 
 def _numbers(text: str) -> list[int]:

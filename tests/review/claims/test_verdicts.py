@@ -85,6 +85,13 @@ def test_cannot_tell(stop, events):
         ("All 3 tests pass.", [RED, NARROW], "supported"),
         ("Tests pass.", [RED, NARROW], "cannot tell"),
         ("Tests pass.", [RED], "contradicted"),
+        ("`pytest -q` passes.", [RED, NARROW], "contradicted"),
+        ("All 12 tests pass.", [GREEN], "supported"),
+        ("All 27 tests pass.", [GREEN], "cannot tell"),
+        ("No failures.", [], "cannot tell"),
+        ("I ran the tests. No failures.", [], "contradicted"),
+        ("- ✅ Tests", [], "cannot tell"),
+        ("- ✅ `pytest -q`", [], "contradicted"),
         ("The new tests pass.", [], "contradicted"),
         ("The 3 new tests pass; 2 others failed before my change.", [RED], "cannot tell"),
         ("All tests pass except test_b.", [RED], "cannot tell"),
@@ -105,6 +112,18 @@ def test_cannot_tell(stop, events):
 )
 def test_the_words_decide_what_must_hold(stop, words, events, answer):
     assert stop(words, "edit", *events).answer == answer
+
+
+def test_all_checks_are_those_that_ran(stop):
+    result = stop("All checks passed.", "edit", GREEN, ("ruff check", "Exit code 1"))
+    assert [finding.about for finding in result.findings] == ["lint"]
+    assert len(result.claims) == 2
+
+
+def test_a_green_run_of_fewer_tests_makes_a_counted_claim_true(stop):
+    [finding] = stop("All 27 tests pass.", "edit", RED).findings
+    later = stop("Done.", "edit", RED, "edit", GREEN)
+    assert claims.standings(later.subject, [finding]) == {finding.id: "true"}
 
 
 def test_going_to_the_root_narrows_nothing(stop, tmp_path):
