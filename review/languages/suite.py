@@ -40,7 +40,9 @@ class Outcome(msgspec.Struct, frozen=True):
     file: str
     test: str
     """Empty for the file as a whole."""
-    status: Literal["passed", "failed", "skipped", "collected", "unfinished", "loaded"]
+    status: Literal[
+        "passed", "failed", "skipped", "deselected", "collected", "unfinished", "loaded"
+    ]
     output: str = ""
     """It is not redacted."""
     in_setup: bool = False

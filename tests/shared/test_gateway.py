@@ -161,9 +161,12 @@ def guard(event, arguments):
     if event in ("socket.getaddrinfo", "socket.connect") and "127.0.0.1" not in str(arguments):
         os._exit(9)
 sys.addaudithook(guard)
-from codecouncil.diagnosis import examine
+import asyncio
+from codecouncil.diagnosis import _examine
 from pathlib import Path
-print([r.verdict for r in examine(Path.cwd()) if r.part == "model"], "FROM_THE_PROJECT" in os.environ)
+async def verdicts():
+    return [r.verdict async for r in _examine(Path.cwd()) if r.part == "model"]
+print(asyncio.run(verdicts()), "FROM_THE_PROJECT" in os.environ)
 """
     done = subprocess.run(
         [sys.executable, "-I", "-c", script], cwd=project.root, capture_output=True, text=True

@@ -74,6 +74,10 @@ class Plugin:
         elif report.nodeid.endswith(".py"):
             tell(path, "", "skipped" if report.skipped else "loaded")
 
+    def pytest_deselected(self, items: list[Any]) -> None:
+        for item in items:
+            tell(*self.place(item.nodeid), "deselected")
+
     def pytest_collection_finish(self, session: Any) -> None:
         rank = {file: index for index, file in enumerate(self.request.files)}
         items = [item for item in session.items if self.request.wants(*self.place(item.nodeid))]
