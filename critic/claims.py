@@ -38,6 +38,8 @@ class ClaimCheck:
         self._desk = closing.desk
         self._tree = closing.changes[-1].tree if closing.changes else ""
         self._reading: _Reading | None = None
+        self._awaits_tests = False
+        """An earlier result of our own tests may be about to change."""
         self._deadline = time.monotonic() + min(
             _MODEL_SECONDS, closing.desk.bench.settings.gate_seconds / 4
         )
@@ -46,7 +48,9 @@ class ClaimCheck:
 
     async def first(self) -> None:
         if self._is_due:
+            self._awaits_tests = self._closing.ran_commands_since_tests
             await self._check(is_last=False)
+            self._awaits_tests = False
             self._reading = self._start_reading()
 
     async def last(self) -> None:
@@ -72,6 +76,9 @@ class ClaimCheck:
         bench = self._desk.bench
         words = self._closing.turn.words
         if not bench.panel or self._desk.view.trouble or not extraction.is_worth_reading(words):
+            return None
+        facts = self._closing.ledger.facts.get("claims", ())
+        if not (self._closing.changes or any(fact.section == "commands" for fact in facts)):
             return None
         readings = self._desk.readings
         if words not in readings:
@@ -143,6 +150,8 @@ class ClaimCheck:
         closing = self._closing
         ledger = closing.ledger if closing.changes else closing.session.last_changing_turn()
         if ledger is None or ledger.current_tests is None or ledger.current_tests.running:
+            return None
+        if self._awaits_tests:
             return None
         if not any(ledger is each for each in closing.session.turns):
             return None

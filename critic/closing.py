@@ -6,22 +6,25 @@ from dataclasses import replace as amend
 
 from msgspec.structs import replace
 
+from critic import own_changes
 from critic.desk import Desk
+from critic.own_changes import OwnChange
 from review import modes
 from review.engine import outcome_of, review
 from review.limits import Limits
 from review.modes import Mode
 from review.seats import Seat
-from review.subject import Patch, Turn
-from shared.diff import carry
+from review.subject import Patch, Turn, Untested
 from shared.files import digest
 from shared.findings import Author, Fact, Finding, Review, SuiteReport, Usage
 from shared.records import Change, Closed, Part
-from shared.skips import is_prose
+from shared.skips import is_documentation
 from shared.text import counted, listed
 from shared.verification import combine
 
 MOST_FILES = 300
+_UNTESTED_SECONDS = 86_400.0
+"""How far back edits that had no test result are still taken back to explain a failure."""
 
 
 class Closing:
@@ -45,23 +48,24 @@ class Closing:
         self._edits = known.edits
         self._all_edits = desk.view.edits
         self._touched = known.touched(known.ledger)
+        self._began = known.began(known.ledger)
         # A few files' edits go ahead of a generator's thousands.
-        everything = sorted(known.changes(known.ledger), key=lambda change: change.among)
-        touched = everything[:MOST_FILES]
-        self._too_many = len(everything) - len(touched)
-        self.changes = list(filter(self._stands, touched))
-        self._lost = [c.path for c in touched if c not in self.changes]
+        everything = sorted(self._own_edits(), key=lambda edits: edits[-1].among)
+        self._too_many = len(everything[MOST_FILES:])
+        left = {e[-1].path: own_changes.standing(desk, e) for e in everything[:MOST_FILES]}
+        self._own = [own for own in left.values() if own]
+        self.changes = [own.change for own in self._own]
+        self._lost = [path for path, own in left.items() if own is None]
         self._state = digest(*((c.path, c.before, c.after) for c in self.changes))
 
     @property
     def content(self) -> str:
         """Stands for all that the tests depend on: the turn's changes, and anyone else's since."""
         view = self.desk.view
-        since = self.session.began(self.ledger)
         first: dict[str, str] = {}
         last: dict[str, str] = {}
         for change in self.turn.changes:
-            if change.at >= since:
+            if change.at >= self._began:
                 first.setdefault(change.path, change.before)
                 last[change.path] = change.after
         versions = {(path, first[path], last[path]) for path in first if first[path] != last[path]}
@@ -70,16 +74,20 @@ class Closing:
         fixed = [name for name, state in self.ledger.findings.items() if state == "fixed"]
         return digest(
             bool(self.changes),
-            *(version for version in sorted(versions) if not is_prose(version[0])),
+            *(version for version in sorted(versions) if not is_documentation(version[0])),
             *(name for name in fixed if view.reported[name].proof),
         )
+
+    @property
+    def ran_commands_since_tests(self) -> bool:
+        """A command can change a result with no edit, as by installing what was missing."""
+        return any(run.at > self.ledger.tested_at for run in self.turn.runs)
 
     def needs_tests(self, content: str) -> bool:
         report = self.ledger.tests
         if report is None or report.running:
             return bool(self._touched)
-        # A command may have installed what was missing.
-        may_run_now = report.reason and any(r.at > self.ledger.tested_at for r in self.turn.runs)
+        may_run_now = report.reason and self.ran_commands_since_tests
         return self.ledger.closed.get("tests") != content or bool(may_run_now)
 
     async def check_commit(self) -> None:
@@ -154,7 +162,7 @@ class Closing:
         report = SuiteReport(skipped="none of the turn's changes is left")
         if self._lost:
             remarks.append(
-                f"Left out, as since undone, stashed or rewritten: {listed(self._lost)}."
+                f"Left out, as since undone, stashed or switched away: {listed(self._lost)}."
             )
         if self._too_many:
             remarks.append(f"Left out, as over the limit: {self._too_many:,} files.")
@@ -169,17 +177,42 @@ class Closing:
             tests=report if has_report else None,
         )
 
-    def _stands(self, change: Change) -> bool:
-        """Whether the file still holds the turn's work, perhaps with other edits around it."""
-        now = self._now(change.tree, change.path)
-        if now == change.after:
-            return True
-        own, later = (
-            self.desk.patch("", "", *pair)
-            for pair in ((change.before, change.after), (change.after, now))
+    def _own_edits(self) -> list[list[Change]]:
+        """Return each file's edits in this turn. There are several if others edited in between."""
+        recent = own_changes.by_file(
+            change
+            for change in self.turn.changes
+            if change.at >= self._began and change.author
+            if change.author.session == self.author.session
         )
-        added = [index for hunk in own.hunks for index in hunk.added]
-        return bool(added) and all(carry(later.hunks, index) is not None for index in added)
+        files = []
+        for path, last in self._touched.items():
+            edits = recent.get(path, [last])
+            if (edits[-1].before, edits[-1].after) != (last.before, last.after):
+                edits = [last]
+            if any(edit.before != edit.after for edit in edits):
+                files.append(edits)
+        return files
+
+    def _untested(self, tree: str) -> Untested | None:
+        """Join the turn's changes with those of earlier turns that have had no test result."""
+        view = self.desk.view
+        since = max(view.tested_at, self._began - _UNTESTED_SECONDS)
+        idle = {name for name, each in view.sessions.items() if each.seen < self._began}
+        edits = [
+            change
+            for change in self.turn.changes
+            if change.tree == tree and change.at > since and change.author
+            if change.author.session in (*idle, self.author.session)
+        ]
+        earlier = [change for change in edits if change.at < self._began]
+        if not earlier:
+            return None
+        files = list(own_changes.by_file(edits).values())[:MOST_FILES]
+        left = filter(None, (own_changes.standing(self.desk, each) for each in files))
+        patches = {patch.path: patch for patch in (*self._patches(tree), *map(self._patch, left))}
+        authors = {change.author.session for change in earlier if change.author}
+        return Untested(tuple(patches.values()), is_own=authors == {self.author.session})
 
     def _beside(self, tree: str) -> tuple[Patch, ...]:
         others = [s for s in self.desk.view.sessions.values() if s is not self.session]
@@ -207,8 +240,12 @@ class Closing:
         return self.open_findings(lambda f: bool(f.origin and not view.is_put_aside(f.origin.path)))
 
     def _patches(self, tree: str) -> list[Patch]:
-        changes = [change for change in self.changes if change.tree == tree]
-        return [self.desk.patch(tree, c.path, c.before, c.after) for c in changes]
+        return [self._patch(own) for own in self._own if own.change.tree == tree]
+
+    def _patch(self, own: OwnChange) -> Patch:
+        change = own.change
+        patch = self.desk.patch(change.tree, change.path, change.before, change.after)
+        return amend(patch, is_entangled=own.is_entangled)
 
     def _carried(self, tree: str, earlier: Sequence[Finding]) -> list[Patch]:
         """The changes behind findings that this turn's own changes do not span."""
@@ -231,6 +268,7 @@ class Closing:
             turn=self.turn,
             finished=True,
             beside=self._beside(tree),
+            untested=self._untested(tree) if mode.trials else None,
         )
 
         def placed(result: Review) -> Review:

@@ -27,6 +27,12 @@ class Reprover:
             if self._matters(finding, session) and not view.is_put_aside(finding.file)
         ]
 
+    def forget_results(self, session: str) -> None:
+        """Make a session's proofs due again, although no file has changed."""
+        for finding in self._desk.view.reported.values():
+            if finding.author and finding.author.session == session:
+                self._desk.proven_at.pop(finding.id, None)
+
     def _matters(self, finding: Finding, session: str) -> bool:
         """A rebutted one does too, as it needs the user until it is fixed or dismissed."""
         view, author = self._desk.view, finding.author

@@ -63,6 +63,8 @@ async def _close(desk: Desk, reprover: Reprover, tests: TurnTests, stop: Stop) -
     closing = Closing(desk, name)
     claims = ClaimCheck(closing)
     closing.expire()
+    if closing.ran_commands_since_tests:
+        reprover.forget_results(name)
     await claims.first()
     with suppress(TimeoutError):
         async with asyncio.timeout(_left(stop, 1 / 3)):

@@ -33,6 +33,8 @@ class Patch:
     """Only a diff's own lines are known, and the rest stand empty: it cannot be parsed or run."""
     source: str = ""
     """Its path before it was moved. That path has a patch too, as a deleted file."""
+    is_entangled: bool = False
+    """Others have edited the same lines, so `before` still holds a part of the change."""
 
     @cached_property
     def old(self) -> list[str]:
@@ -62,7 +64,7 @@ class Statement(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Turn:
-    """What an agent says of its work when it stops, and the record to hold that against."""
+    """What an agent says of its work when it stops, and the record to check that against."""
 
     id: str
     words: str
@@ -79,6 +81,15 @@ class Turn:
     failed_before: tuple[str, ...] = ()
     """The tests that fail there, and are known to have failed before this turn."""
     statements: tuple[Statement, ...] = ()
+
+
+@dataclass(frozen=True)
+class Untested:
+    """A turn's changes together with earlier ones by agents that have had no test result."""
+
+    patches: tuple[Patch, ...]
+    is_own: bool
+    """Whether the same session made them all."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +112,7 @@ class Subject:
     turn: Turn | None = None
     beside: tuple[Patch, ...] = ()
     """What other agents changed in other files meanwhile."""
+    untested: Untested | None = None
     skipper: Skipper = lambda _: ""
     revision: str = ""
     """The commit that the rest of the project is read from, INDEX, or empty for the files."""

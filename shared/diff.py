@@ -77,3 +77,36 @@ def carry(changes: Sequence[Hunk], index: int) -> int | None:
             return None
         shift = hunk.added.stop - hunk.removed.stop
     return index + shift
+
+
+def take_back(
+    current: Sequence[str], before: Sequence[str], after: Sequence[str]
+) -> tuple[list[str], bool]:
+    """Undo the edit from `before` to `after` in a file that has been edited further since.
+
+    Also return whether a part of the edit had to stay, because its lines have been changed again.
+    """
+    later = hunks(after, current)
+    remaining = hunks(before, current)
+    lines = list(current)
+    overlaps = False
+    for hunk in reversed(hunks(before, after)):
+        if not any(_touch(hunk.removed, other.removed) for other in remaining):
+            continue  # it has been undone already
+        if any(_cuts(other.removed, hunk.added) for other in later):
+            overlaps = True
+            continue
+        earlier = [other for other in later if other.removed.stop <= hunk.added.start]
+        shift = earlier[-1].added.stop - earlier[-1].removed.stop if earlier else 0
+        start = hunk.added.start + shift
+        lines[start : start + len(hunk.added)] = before[hunk.removed.start : hunk.removed.stop]
+    return lines, overlaps
+
+
+def _touch(first: range, second: range) -> bool:
+    return first.start <= second.stop and second.start <= first.stop
+
+
+def _cuts(first: range, second: range) -> bool:
+    """Whether two ranges share a line, or one is empty and lies strictly inside the other."""
+    return first.start < second.stop and second.start < first.stop

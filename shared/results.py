@@ -23,6 +23,7 @@ _AT_WORK = SuiteReport(
     remedy="The tests run when it stops, or on `codecouncil review`",
     running=True,
 )
+_PAUSED = SuiteReport(reason="the council is paused", remedy="/pause resumes it")
 _TAKEN_OVER = SuiteReport(
     reason="the next turn began before this one had a result",
     remedy="That turn's receipt covers these edits too",
@@ -73,7 +74,10 @@ def of_turn(view: View, name: str, ledger: Ledger | None = None) -> TurnResult:
     known_by = max(ledger.started, ledger.tested_at)
     earlier = [f for f in _failures(view, known_by, until) if f.id not in ledger.findings]
     failures = [*own, *(finding for finding in earlier if finding.tree in trees)]
-    verification = verify(report_of(session, ledger), failures)
+    report = report_of(session, ledger)
+    if view.paused and report.reason and not ledger.current_tests:
+        report = _PAUSED
+    verification = verify(report, failures)
     return TurnResult(
         verification=verification,
         summary=_summary(verification, len(files), len(waiting), own),
@@ -114,9 +118,7 @@ def of_last_commit(view: View) -> TurnResult | None:
 
 
 def of_waiting_commit(view: View, commit: Committed) -> TurnResult:
-    report = RUNNING
-    if view.paused:
-        report = replace(report, reason="the council is paused", remedy="/pause resumes it")
+    report = replace(_PAUSED, running=True) if view.paused else RUNNING
     return TurnResult(
         verification=verify(report, ()),
         summary="",

@@ -38,11 +38,14 @@ _NAMES = {
 }
 _GENERATED_HEADER = re.compile(r"^\W*(@generated\b|Code generated .* DO NOT EDIT)", re.MULTILINE)
 _PROSE = re.compile(r"\.(mdx?|rst|adoc)$|(^|/)(README|LICEN[CS]E|CHANGE(S|LOG)|NOTES)(\.txt)?$")
+_DOCUMENTATION = re.compile(
+    r"^[^/]*$|(^|/)(docs?|\.[^/]+)/|(^|/)(README|CHANGE|LICEN|CONTRIB)[^/]*$"
+)
 _SOURCE_SUFFIXES = {
     "py", "pyi", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "go", "rs",
     "c", "h", "cc", "cpp", "cxx", "hpp", "m", "mm", "cs", "java", "kt", "kts", "scala", "swift",
     "rb", "php", "pl", "lua", "dart", "ex", "exs", "erl", "hs", "ml", "clj", "zig", "sh", "bash",
-    "zsh", "ps1", "sql", "tf", "groovy", "jl", "sol",
+    "zsh", "ps1", "sql", "tf", "groovy", "jl", "sol", "r", "R", "pm", "pyx", "fs", "vb", "elm",
 }  # fmt: skip
 _CONFIG_SUFFIXES = {".yml", ".yaml", ".ini", ".cfg", ".conf", ".properties"}
 
@@ -101,6 +104,11 @@ def is_source(path: str) -> bool:
 def is_unread_code(path: str, reason: str) -> bool:
     """Whether a source file was skipped because it could not be read, and not by choice."""
     return is_source(path) and reason in (BINARY, TOO_LARGE, LONG_LINE, UNREADABLE, NOT_FETCHED)
+
+
+def is_documentation(path: str) -> bool:
+    """Prose anywhere else, such as a prompt or a template, may be data that the code reads."""
+    return is_prose(path) and bool(_DOCUMENTATION.search(path))
 
 
 def is_prose(path: str) -> bool:

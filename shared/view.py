@@ -63,6 +63,8 @@ class View(Struct):
     """The latest changes by anyone, oldest first."""
     waiting_commits: dict[str, Committed] = {}
     """The commits that no agent made, and that wait for their checks and tests."""
+    tested_at: float = 0.0
+    """When the tests of a turn last ran to a result."""
     last_commit: CommitReviewed | None = None
     changed_tests: dict[str, tuple[Fact, ...]] = {}
     """By turn, the tests that it made expect something else."""
@@ -271,6 +273,9 @@ class View(Struct):
             self.changed_tests.pop(record.turn, None)
             if changed:
                 self.changed_tests[record.turn] = changed
+        tests = record.review.tests
+        if record.part == "tests" and tests and not (tests.reason or tests.skipped):
+            self.tested_at = record.at
         session.ledger_of(record.turn, record.at).close(record)
 
     def _review_commit(self, record: CommitReviewed) -> None:

@@ -188,6 +188,10 @@ class Stage:
         versions = dict(self._revised)
         for patch in (*self.subject.patches, *(p for p in self.subject.beside if p.path in old)):
             snapshot = patch.before if patch.path in old else patch.after
+            # With equal snapshots, what changed is something that they do not hold, such as a mode.
+            is_hidden = patch.before == patch.after and not (patch.source or patch.skipped)
+            if patch.path in old and (patch.is_entangled or is_hidden):
+                self.irreversible.add(patch.path)
             if not (patch.skipped or (snapshot and snapshot.skipped)):
                 data = original(self.subject, patch.path, snapshot) if snapshot else None
                 versions[patch.path] = data

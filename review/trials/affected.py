@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing
+from dataclasses import replace as amend
 
 from msgspec.structs import replace
 
@@ -12,15 +13,16 @@ from review.stage.stage import Stage
 from review.subject import Subject
 from review.test_files import is_test
 from review.trials import gaps, regressions, selection, suites
-from review.trials.comparison import BLAMED, Failure, Kind
+from review.trials.comparison import BLAMED, Comparison, Failure, Kind
 from review.trials.lab import Lab
 from review.trials.selection import Selection
 from review.trials.suite_run import SuiteRun
 from shared.findings import Fact, Finding, SuiteReport
 from shared.results import RUNNING
-from shared.skips import is_prose, is_source
+from shared.skips import is_documentation, is_prose, is_source
 from shared.text import listed, one_line
 
+_ONLY_PROSE = SuiteReport(skipped="only prose changed")
 _EXCUSES: dict[Kind, str] = {
     "failed before": "Failed before the change too",
     "flaky": "Flaky: failed once, then passed",
@@ -33,8 +35,8 @@ async def run_affected(
 ) -> AsyncIterator[Finding | Fact | SuiteReport]:
     """The last report is the result. Each earlier one marks a point worth telling the user."""
     subject = lab.subject
-    if all(is_prose(patch.path) for patch in subject.patches):
-        yield SuiteReport(skipped="only prose changed")
+    if all(is_documentation(patch.path) for patch in subject.patches):
+        yield _ONLY_PROSE
         return
     running = replace(RUNNING, changed_lines=changed_lines(subject))
     yield running
@@ -49,10 +51,36 @@ async def run_affected(
                     yield finding
                 if found:
                     yield running
+        for finding in await _from_earlier_changes(lab, run):
+            yield finding
+    if _is_unread_prose(subject, runs):
+        yield _ONLY_PROSE
+        return
     facts, report = await asyncio.to_thread(_summarise, lab, chosen, runs)
     for fact in facts:
         yield fact
     yield report
+
+
+async def _from_earlier_changes(lab: Lab, run: SuiteRun) -> list[Finding]:
+    """A test that failed before this turn may have been broken by one that was not tested."""
+    untested = lab.subject.untested
+    old = [failure.outcome for failure in run.failures if failure.kind == "failed before"]
+    if not (untested and old):
+        return []
+    stage = Stage(amend(lab.subject, patches=untested.patches, beside=()), lab.stage.sandbox)
+    try:
+        failures = await Comparison(stage, run.suite, lab.seconds).classify(old)
+        blamed = {f.outcome.id: amend(f, kind="earlier") for f in failures if f.kind in BLAMED}
+        run.failures = [blamed.get(failure.outcome.id, failure) for failure in run.failures]
+        return await asyncio.to_thread(list, regressions.findings(stage, list(blamed.values())))
+    finally:
+        stage.close()
+
+
+def _is_unread_prose(subject: Subject, runs: Sequence[SuiteRun]) -> bool:
+    is_used = any(run.results.read or any(f.kind in BLAMED for f in run.failures) for run in runs)
+    return not is_used and all(is_prose(patch.path) for patch in subject.patches)
 
 
 def changed_lines(subject: Subject) -> int:
@@ -104,6 +132,7 @@ def _gaps(
         yield gaps.of_no_sandbox(stage, chosen.suites)
     for run in runs:
         yield from gaps.of_run(stage, run, chosen.reaching, lab.setting)
+    yield from gaps.of_each_file(stage, chosen, runs)
     yield from gaps.of_unloaded(stage, chosen, runs, unloaded)
 
 
@@ -112,7 +141,7 @@ def _not_run(chosen: Selection, runs: Sequence[SuiteRun]) -> int:
     count = sum(len(suite.files) for suite in chosen.suites if suite not in started)
     for run in runs:
         outcomes = run.results.outcomes.values()
-        count += sum(outcome.has_no_result for outcome in outcomes)
+        count += sum(o.has_no_result or o.status in ("skipped", "deselected") for o in outcomes)
         count += sum(f.kind == "failed before" and f.outcome.never_started for f in run.failures)
         if run.error or run.results.problem:
             wanted = set(run.suite.files) if run.is_whole else set(chosen.reaching)

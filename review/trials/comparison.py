@@ -1,6 +1,7 @@
 """Tells what each failure means by running its test again, on the new code and on the old."""
 
 import asyncio
+import re
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -19,10 +20,13 @@ from shared.text import listed
 
 LEAST_HANG_SECONDS = 10.0
 _HANG_FACTOR = 5
+_VARYING = re.compile(r"\[.*|\b[0-9a-f-]{8,}\b|\d+")
+_NOW_SKIPPED = "It passed before the change, and is skipped now."
 
-Kind = Literal["regression", "new", "shared", "failed before", "flaky", "unsettled"]
-"""A `new` test has no earlier result. A `shared` failure needs another agent's edits too."""
-BLAMED: tuple[Kind, ...] = ("regression", "new", "shared")
+Kind = Literal["regression", "new", "shared", "earlier", "failed before", "flaky", "unsettled"]
+"""A `new` test has no earlier result. A `shared` failure needs another agent's edits too. An
+`earlier` one comes from changes before this one, which were not tested then."""
+BLAMED: tuple[Kind, ...] = ("regression", "new", "shared", "earlier")
 
 
 @dataclass(frozen=True)
@@ -45,18 +49,25 @@ class Comparison:
     """Files that are as they were before the change in every run."""
     whole: bool = False
     """Whether each run takes the whole suite, and not only the tests that failed."""
+    unstable: Sequence[Outcome] = ()
+    """Tests whose names differ from run to run, as with a random parameter."""
 
     async def classify(self, failed: Sequence[Outcome]) -> list[Failure]:
         """A regression fails twice with the change, and passes twice without it."""
         if not failed:
             return []
-        before = await self._run(failed, self._changed, self._moved_from(failed))
+        before = await self._run(failed, self._changed)
         # One that has failed in the same way on the old code needs no further run.
         unclear = [outcome for outcome in failed if not _failed_alike(before, outcome)]
         again = await self._run(unclear, self.old)
+        unstable = [outcome for outcome in unclear if not again.status(outcome.id)]
+        for results in (before, again):
+            _match_by_kind(results, unstable)
         failures = await asyncio.to_thread(lambda: [self._first(o, again, before) for o in failed])
-        failures = await self._confirm_passes(failures)
-        return await self._separate_shared(failures)
+        compared = replace(self, unstable=unstable)
+        failures = await compared._excuse_renamed(failures)
+        failures = await compared._confirm_passes(failures)
+        return await compared._separate_shared(failures)
 
     async def classify_in_suite(self, failed: Sequence[Outcome]) -> list[Failure]:
         """As `classify`. A test that behaves differently alone is compared in the whole suite."""
@@ -84,6 +95,18 @@ class Comparison:
         confirmed = await self._confirm_passes(failures)
         return [failure for failure in confirmed if failure.kind == "regression"]
 
+    async def newly_skipped(self, skipped: Sequence[Outcome]) -> list[Failure]:
+        """Return the skipped tests that pass on the old code, and are skipped alone too."""
+        before = await self._run(skipped, self._changed)
+        _match_by_kind(before, [outcome for outcome in skipped if not before.status(outcome.id)])
+        skipped = [outcome for outcome in skipped if _passed(before, outcome)]
+        again = await self._run(skipped, self.old)
+        return [
+            Failure(with_fields(outcome, output=_NOW_SKIPPED), "regression")
+            for outcome in skipped
+            if again.status(outcome.id) == "skipped"
+        ]
+
     @property
     def _new_files(self) -> set[str]:
         patches = self.stage.subject.patches
@@ -94,39 +117,32 @@ class Comparison:
         """A test file that is new, or was moved, is tried on the old code as it is."""
         return {patch.path for patch in self.stage.subject.patches} - self._new_files
 
-    def _moved_from(self, failed: Sequence[Outcome]) -> list[str]:
-        """Return the deleted test files, if a test that fails may have come from one."""
-        if self._new_files.isdisjoint(outcome.file for outcome in failed):
-            return []
-        gone = [p.path for p in self.stage.subject.patches if p.after is None and is_test(p.path)]
-        return [path for path in gone if languages.of(path) is languages.named(self.suite.language)]
-
-    async def _run(
-        self, outcomes: Sequence[Outcome], old: Collection[str], more: Sequence[str] = ()
-    ) -> Results:
+    async def _run(self, outcomes: Sequence[Outcome], old: Collection[str]) -> Results:
         """Run these tests. If one takes the process down, the others run in another."""
         total = Results()
         waiting = list(outcomes)
         whole = self.whole
         while waiting:
-            # A parameter may hold the path of the copy, so tests are asked for without them.
-            names = list(dict.fromkeys([*map(_without_parameters, waiting), *more]))
+            # A parameter may differ from run to run, so tests are asked for without them.
+            names = list(dict.fromkeys(map(_without_parameters, waiting)))
             job = SuiteJob(self.suite, None if whole else names, self.seconds, old)
             found = await suites.attempt(self.stage, job)
             suites.add(total, found)
             left = [o for o in waiting if total.status(o.id) in ("", "collected")]
             waiting = left if found.died and len(left) < len(waiting) else []
             whole = False
+        _match_by_kind(total, self.unstable)
         return total
 
     def _first(self, outcome: Outcome, again: Results, before: Results) -> Failure:
         repeat = again.outcomes.get(outcome.id) or again.outcomes.get(outcome.file)
         if _failed_alike(before, outcome):
             repeat = outcome
-        if again.problem and (repeat is None or repeat.status != "failed"):
-            return Failure(outcome, "unsettled", f"could not be run again, as {again.problem}")
-        if repeat is None or repeat.status != "failed":
+        elif _passed(again, outcome):
             return Failure(outcome, "flaky")
+        if repeat is None or repeat.status != "failed":
+            cause = again.problem or "it was not found"
+            return Failure(outcome, "unsettled", f"it could not be run again, as {cause}")
         if _passed(before, outcome):
             return Failure(outcome, "regression")
         if self._failed_before(before, outcome):
@@ -137,19 +153,19 @@ class Comparison:
                 return Failure(outcome, "flaky")
             return Failure(outcome, "failed before", reads_change=before.read != frozenset())
         if before.problem:
-            return Failure(
-                outcome, "unsettled", f"the old code gave no result, as {before.problem}"
-            )
+            remark = f"the old code gave no result, as {before.problem}"
+            return Failure(outcome, "unsettled", remark)
         if lack := self._lack(outcome):
             return Failure(outcome, "unsettled", f"the sandbox lacks {lack}")
         return Failure(outcome, "new")
 
     def _failed_before(self, before: Results, outcome: Outcome) -> bool:
-        if outcome.file not in self._new_files:
-            return "failed" in (before.status(outcome.id), before.status(outcome.file))
-        elsewhere = [o for o in before.having("failed") if o.file not in self._new_files]
-        moved = self._moved_from([outcome])
-        return any(o.test == outcome.test and o.file in moved for o in elsewhere)
+        """A file that did not load stands for the tests that were in it then."""
+        if outcome.file in self._new_files:
+            return False
+        if before.status(outcome.id) == "failed":
+            return True
+        return before.status(outcome.file) == "failed" and not is_added(self.stage, outcome)
 
     def _lack(self, outcome: Outcome) -> str:
         subject = self.stage.subject
@@ -165,6 +181,32 @@ class Comparison:
         if module and not is_own and not language.has_environment(subject.project, self.suite):
             return module
         return lacking(subject, self.stage.relative(outcome.output), self.suite.folder)
+
+    async def _excuse_renamed(self, failures: list[Failure]) -> list[Failure]:
+        """A new test is an old one under another name if one that is gone failed in its way."""
+        if not any(failure.kind == "new" for failure in failures):
+            return failures
+        language = languages.named(self.suite.language)
+        shrunk = {
+            patch.path: patch
+            for patch in self.stage.subject.patches
+            if is_test(patch.path) and languages.of(patch.path) is language
+            if any(hunk.removed for hunk in patch.hunks)
+        }
+        before = await self._run([Outcome(path, "", "failed") for path in shrunk], self._changed)
+        gone = [
+            outcome
+            for outcome in before.having("failed")
+            if outcome.file in shrunk and not _is_named_in(shrunk[outcome.file].new, outcome)
+        ]
+        result = []
+        for failure in failures:
+            alike = [o for o in gone if errors.are_alike(o.output, failure.outcome.output)]
+            if failure.kind == "new" and alike:
+                gone.remove(alike[0])
+                failure = replace(failure, kind="failed before")
+            result.append(failure)
+        return result
 
     async def _confirm_passes(self, failures: list[Failure]) -> list[Failure]:
         regressions = [failure.outcome for failure in failures if failure.kind == "regression"]
@@ -188,6 +230,35 @@ class Comparison:
             else failure
             for failure in failures
         ]
+
+
+def is_added(stage: Stage, outcome: Outcome) -> bool:
+    """Whether the change brought a test's name into its file."""
+    patch = next((p for p in stage.subject.patches if p.path == outcome.file), None)
+    if patch is None or not outcome.test:
+        return False
+    return _is_named_in(patch.new, outcome) and not _is_named_in(patch.old, outcome)
+
+
+def _is_named_in(lines: Sequence[str], outcome: Outcome) -> bool:
+    """A JavaScript test's name starts with those of its groups, so only its end is looked for."""
+    name = outcome.test.partition("[")[0].rpartition("::")[2]
+    words = name.split(" ")
+    endings = (" ".join(words[start:]) for start in range(len(words)))
+    pattern = "|".join(rf"""(def |["'`]){re.escape(ending)}[("'`]""" for ending in endings)
+    return bool(name and re.search(pattern, "\n".join(lines)))
+
+
+def _match_by_kind(results: Results, wanted: Sequence[Outcome]) -> None:
+    """Give each test that a run lacks the result of those named like it, a failure first."""
+    if not wanted:
+        return
+    kinds: dict[tuple[str, str], Outcome] = {}
+    for each in results.having("passed") + results.having("failed"):
+        kinds[each.file, _VARYING.sub("", each.test)] = each
+    for outcome in wanted:
+        if match := kinds.get((outcome.file, _VARYING.sub("", outcome.test))):
+            results.outcomes.setdefault(outcome.id, match)
 
 
 def _failed_alike(before: Results, outcome: Outcome) -> bool:

@@ -1,18 +1,26 @@
 """Why tests that may reach a change have no result, and what the user can do about it."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from review import languages
 from review.languages import errors, unsupported
 from review.languages.suite import Outcome, Suite
 from review.stage.stage import Stage
+from review.trials import reach
+from review.trials.comparison import is_added
 from review.trials.confinement import lacking
-from review.trials.selection import Selection
+from review.trials.selection import Selection, is_named_as_test
 from review.trials.suite_run import SuiteRun
 from shared.text import counted, listed, one_line
 
 _COMPILED = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".rs", ".pyx", ".pxd")
+_BUILDS_FIRST = re.compile(
+    r'"(pre)?test"\s*:\s*"[^"]*\b(build|dist|tsc|rollup|tsup|webpack)\b(?! --noEmit)'
+)
 _YOURSELF = "Run the tests yourself"
 _IF_THEY_PASS = (
     f"{_YOURSELF}: if they pass, they need something that the sandbox lacks, such as "
@@ -59,10 +67,48 @@ def of_run(stage: Stage, run: SuiteRun, reaching: Sequence[str], setting: str) -
             remedy = _remedy(stage, run, failure.outcome) or _YOURSELF
             error = one_line(errors.error_line(stage.relative(failure.outcome.output)), 120)
             yield Gap(f"{failure.outcome.id} fails ({error}), but {failure.remark}", remedy)
-    skipped = [o for o in results.having("skipped") if not related or o.file in related]
+    skipped = [
+        o for o in results.having("skipped", "deselected") if not related or o.file in related
+    ]
     if skipped and none_passes and not results.having("failed"):
-        reason = f"every test that reaches the change is skipped, such as {skipped[0].id}"
-        yield Gap(reason, "Run them where they are not skipped")
+        yield _of_skip("the change", skipped[0])
+    for outcome in results.having("deselected"):
+        if is_added(stage, outcome):
+            yield Gap(f"the project's settings deselect the new {outcome.id}", "Run it yourself")
+
+
+def of_each_file(stage: Stage, selection: Selection, runs: Sequence[SuiteRun]) -> Iterator[Gap]:
+    """Tests that pass for one changed file say nothing of another, whose own tests do not."""
+    subject = stage.subject
+    tests = {file for run in runs for file in run.suite.files if is_named_as_test(file)}
+    outcomes = [outcome for run in runs for outcome in run.results.outcomes.values()]
+    for file in sorted(tests & selection.direct - {outcome.file for outcome in outcomes}):
+        yield _of_left_out(file)
+    passing = {outcome.file for outcome in outcomes if outcome.status == "passed"}
+    if tests <= passing:
+        return
+    for patch in subject.patches:
+        if patch.path not in selection.sources:
+            continue
+        nearest = reach.nearest_tests(subject, patch, tests)
+        if nearest & passing:
+            continue
+        for run in runs:
+            for failure in run.failures:
+                if failure.kind == "failed before" and failure.outcome.file in nearest:
+                    yield of_failure(stage, run, failure.outcome)
+            for outcome in run.results.having("skipped", "deselected"):
+                if outcome.file in nearest:
+                    yield _of_skip(patch.path, outcome)
+
+
+def _of_skip(what: str, outcome: Outcome) -> Gap:
+    reason = f"every test that reaches {what} is {outcome.status}, such as {outcome.id}"
+    return Gap(reason, "Run them yourself")
+
+
+def _of_left_out(file: str) -> Gap:
+    return Gap(f"the runner's usual settings leave out {file}", "Run it yourself")
 
 
 def of_failure(stage: Stage, run: SuiteRun, outcome: Outcome) -> Gap:
@@ -102,14 +148,27 @@ def of_unloaded(
             f"{listed(stale, 2)} would have to be compiled, and CodeCouncil builds nothing",
             "Build the project and run the tests yourself",
         )
-    if not selection.suites and (command := unsupported.declared_command(project)):
+    found_tests = any(run.results.having("passed", "failed") for run in runs)
+    command = "" if found_tests else unsupported.declared_command(project)
+    if command and not (command == "npm test" and any(run.suite.runner for run in runs)):
         yield Gap(f"CodeCouncil cannot run `{command}` yet", "Run it yourself")
     if not unloaded:
         return
     for run in runs:
         if old := [failure for failure in run.failures if failure.kind == "failed before"]:
             yield of_failure(stage, run, old[0].outcome)
-    mentioning = set(project.containing(*(path.rpartition("/")[2] for path in unloaded)))
+        seen = {outcome.file for outcome in run.results.outcomes.values()}
+        if run.suite.language == "javascript":
+            yield from (
+                _of_left_out(f) for f in run.suite.files if is_named_as_test(f) and f not in seen
+            )
+            manifest = project.read(os.path.join(run.suite.folder, "package.json")) or ""
+            if _BUILDS_FIRST.search(manifest):
+                reason = (
+                    f"the tests may use a build of {unloaded[0]}, and CodeCouncil builds nothing"
+                )
+                yield Gap(reason, "Build the project and run the tests yourself")
+    mentioning = set(project.containing(*(PurePosixPath(path).stem for path in unloaded)))
     for suite in selection.others:
         if not languages.named(suite.language) and mentioning.intersection(suite.files):
             yield of_unsupported(stage, suite)

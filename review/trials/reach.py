@@ -5,14 +5,14 @@ Imports are followed by their text. That takes in too much at times, which costs
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from review import languages
 from review.subject import Patch, Subject
 from review.test_files import is_test
 from shared.blocks import enclosing
-from shared.skips import is_prose
+from shared.skips import is_documentation
 
 _AT_ONCE = 200
 """How many names one search takes, since a command line has a limit."""
@@ -22,7 +22,7 @@ _DEFINED = re.compile(r"(\w{3,})\s*(?:=\s*(?:async\s*)?)?[(<]|^(?:\w+ )*(\w{3,})
 
 
 def likeliest_first(subject: Subject, every_test: Sequence[str]) -> list[str]:
-    patches = [patch for patch in subject.patches if not is_prose(patch.path)]
+    patches = [patch for patch in subject.patches if not is_documentation(patch.path)]
     candidates = [test for test in every_test if languages.of(test)]
     if not candidates:
         return []
@@ -43,6 +43,25 @@ def likeliest_first(subject: Subject, every_test: Sequence[str]) -> list[str]:
         return -(namesake + (test in naming)), distances[test], test
 
     return sorted(tests, key=unlikeliness)
+
+
+def nearest_tests(subject: Subject, patch: Patch, tests: Collection[str]) -> set[str]:
+    """Return the tests that import a changed file itself, or that name what changed in it."""
+    project = subject.project
+    importing = project.matching(_mentions({patch.path}, []), *_CODE)
+    names = [name for name in changed_names(patch) if name.isidentifier()][:_AT_ONCE]
+    words = f"(^|[^[:alnum:]_])({'|'.join(names)})([^[:alnum:]_]|$)"
+    naming = project.matching(words, *_CODE) if names else []
+    return {*importing, *naming}.intersection(tests)
+
+
+def importers(subject: Subject, paths: Sequence[str]) -> set[str]:
+    """Return the files that import one of these, or name it in a string."""
+    found: set[str] = set()
+    for start in range(0, len(paths), _AT_ONCE):
+        some = set(paths[start : start + _AT_ONCE])
+        found.update(subject.project.matching(_mentions(some, _packages(subject, some)), *_CODE))
+    return found
 
 
 def changed_names(patch: Patch) -> list[str]:
@@ -73,12 +92,7 @@ def _importers(subject: Subject, changed: set[str]) -> dict[str, int]:
     hops = 0
     while frontier:
         hops += 1
-        found: set[str] = set()
-        for start in range(0, len(frontier), _AT_ONCE):
-            paths = set(frontier[start : start + _AT_ONCE])
-            pattern = _mentions(paths, _packages(subject, paths))
-            found.update(subject.project.matching(pattern, *_CODE))
-        frontier = sorted(found - distances.keys())
+        frontier = sorted(importers(subject, frontier) - distances.keys())
         distances |= dict.fromkeys(frontier, hops)
     return distances
 

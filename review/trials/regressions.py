@@ -94,6 +94,10 @@ def _finding(stage: Stage, kind: str, cause: Patch, outcomes: list[Outcome]) -> 
     if kind == "shared":
         issue = one_line(f"{named} failed, but only together with another agent's edits.")
         return replace(finding, issue=issue, rationale="", most_deliveries=0)
+    if kind == "earlier":
+        issue = one_line(f"{named} fails because of earlier changes, which were not tested then.")
+        is_own = subject.untested is not None and subject.untested.is_own
+        return replace(finding, issue=issue, most_deliveries=2 if is_own else 0)
     if kind == "new":
         has_said_so = subject.turn is not None and claims.admits_failure(subject.turn.words)
         return replace(

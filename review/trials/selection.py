@@ -19,6 +19,7 @@ from review.trials import reach
 from shared import skips
 
 _SAMPLES = re.compile(r"(^|/)_*(examples?|samples?|fixtures?|testdata|templates?)_*/")
+_TEST_FOLDER = re.compile(r"(^|/)(tests?|e2e|integration|spec)(/.*)?$")
 _WITHOUT_BEHAVIOUR = (".pyi", ".d.ts", ".d.mts", ".d.cts")
 
 
@@ -29,13 +30,15 @@ class Selection:
     others: list[Suite] = field(default_factory=list)
     reaching: list[str] = field(default_factory=list)
     """The test files that import the change, directly or not, the likeliest first."""
+    direct: set[str] = field(default_factory=set)
+    """Those of them that are changed, or that import a changed file themselves."""
     sources: list[str] = field(default_factory=list)
     """The changed source files, which some test should load."""
     only_tests_changed: bool = False
 
 
 def select(subject: Subject) -> Selection:
-    changed = [patch.path for patch in subject.patches if not skips.is_prose(patch.path)]
+    changed = [patch.path for patch in subject.patches if not skips.is_documentation(patch.path)]
     every = all_suites(subject.project)
     reaching = reach.likeliest_first(subject, [file for suite in every for file in suite.files])
     chosen = {suite for path in changed for suite in _responsible(subject.project, path, every)}
@@ -60,6 +63,7 @@ def select(subject: Subject) -> Selection:
         suites=sorted(ordered, key=lambda suite: unlikeliness(next(iter(suite.files), ""))),
         others=[suite for suite in every if suite not in chosen],
         reaching=reaching,
+        direct=importing & {*changed, *reach.importers(subject, changed)},
         sources=[
             patch.path
             for patch in subject.patches
@@ -67,7 +71,7 @@ def select(subject: Subject) -> Selection:
             if patch.path not in tests and not patch.path.endswith(_WITHOUT_BEHAVIOUR)
         ],
         # A file that is only in a test folder may be set-up that a runner's configuration loads.
-        only_tests_changed=all(path in tests and _is_named_as_test(path) for path in changed),
+        only_tests_changed=all(path in tests and is_named_as_test(path) for path in changed),
     )
 
 
@@ -101,7 +105,7 @@ def _with_nested(suites: Sequence[Suite]) -> list[Suite]:
                 other.folder
                 for other in suites
                 if other.language == suite.language and other.folder != suite.folder
-                if _holds(suite, other.folder)
+                if _holds(suite.folder, other.folder)
             ),
         )
         for suite in suites
@@ -116,14 +120,21 @@ def _responsible(project: Project, path: str, every: Sequence[Suite]) -> list[Su
             suite
             for suite in every
             if languages.named(suite.language)
-            or (not skips.is_source(path) and unsupported.has_manifest(project, suite))
+            or (not languages.of(path) and unsupported.has_manifest(project, suite))
         ]
-    around = [suite for suite in fitting if _holds(suite, path)]
+    around = [suite for suite in fitting if _holds(_scope(suite), path)]
     return around or [suite for suite in fitting if not _SAMPLES.search(f"{suite.folder}/")]
 
 
-def _holds(suite: Suite, path: str) -> bool:
-    return not suite.folder or path.startswith(f"{suite.folder}/")
+def _scope(suite: Suite) -> str:
+    """A package inside a test folder, such as tests/e2e, tests the package around that folder."""
+    if _SAMPLES.search(f"{suite.folder}/"):
+        return suite.folder
+    return _TEST_FOLDER.sub("", suite.folder)
+
+
+def _holds(folder: str, path: str) -> bool:
+    return not folder or path.startswith(f"{folder}/")
 
 
 def _language(path: str, *, known_only: bool = False) -> str:
@@ -134,5 +145,5 @@ def _language(path: str, *, known_only: bool = False) -> str:
     return "" if known_only else unsupported.family_of(path)
 
 
-def _is_named_as_test(path: str) -> bool:
+def is_named_as_test(path: str) -> bool:
     return is_test(path.rpartition("/")[2])

@@ -52,6 +52,13 @@ class SuiteRun:
         failed = await self._unexamined(self.results)
         classify = compared.classify_in_suite if self.is_whole else compared.classify
         yield self._keep(await classify(failed))
+        yield self._keep(await compared.newly_skipped(self._skipped()))
+
+    def _skipped(self) -> list[Outcome]:
+        """Return the skipped tests that the change may reach, in files that it did not edit."""
+        files = set(self._selection.reaching) - self._lab.changed
+        skipped = self.results.having("skipped")
+        return [o for o in skipped if o.file in files and o.id not in self._examined]
 
     def _keep(self, batch: list[Failure]) -> list[Failure]:
         """A new test is not blamed for the error that stops all old tests on the old code too."""
@@ -86,8 +93,8 @@ class SuiteRun:
         """Return the files that the project's settings leave out, but that this change needs."""
         seen = {outcome.file for outcome in self.results.outcomes.values()}
         unloaded = set(self._selection.sources) - (self.results.read or set())
-        changed = self._lab.changed
-        return [file for file in reaching if file not in seen and (unloaded or file in changed)]
+        direct = self._selection.direct
+        return [file for file in reaching if file not in seen and (unloaded or file in direct)]
 
     async def _run(self, tests: Sequence[str] | None) -> None:
         """If a test takes the process down, go on with the tests that have no result yet."""

@@ -185,7 +185,8 @@ def test_a_pause_holds_nobody_and_loses_nothing(council, reviewer):
     agent = council.agent()
     assert agent.write("calc.py", BUGGY) + agent.stop() == ""
     until(lambda: council.view.queue)
-    assert (reviewer.requests, agent.notices) == ([], [])
+    assert reviewer.requests == []
+    assert all("NOT TESTED: the council is paused" in notice for notice in agent.notices)
     actions.pause(council.repo, paused=False)
     assert "calc.py:2" in agent.stop()
 

@@ -148,6 +148,62 @@ def test_a_turn_that_inherited_a_failure_stays_failed_after_a_fix_and_a_restart(
     assert marks == {"First.": "✗", "Second.": "✗", "Third.": "✓"}
 
 
+@pytest.mark.parametrize("then", ["nothing", "another edit"])
+@pytest.mark.parametrize("bug", [BUGGY, "def add(a, b):\n    pass\n"])
+def test_a_users_edit_of_the_same_file_does_not_hide_the_agents_bug(keyless, project, bug, then):
+    agent = keyless.agent()
+    agent.write("calc.py", bug)
+    until(keyless.changes)
+    project.write("calc.py", "# Sums.\n" + bug)
+    until(lambda: len(keyless.changes()) == 2)
+    if then == "another edit":
+        agent.write("calc.py", "# Sums.\n" + bug + "X = 1\n")
+    assert "test_add passed before" in agent.stop()
+
+
+def test_a_users_bug_between_two_edits_is_not_the_agents(keyless, project):
+    agent = keyless.agent()
+    agent.write("calc.py", "X = 1\n" + CALC)
+    until(keyless.changes)
+    project.write("calc.py", "X = 1\n" + BUGGY)
+    until(lambda: len(keyless.changes()) == 2)
+    assert agent.write("calc.py", "X = 2\n" + BUGGY) + agent.stop() == ""
+    assert results.latest(keyless.view).verification.failed_before
+
+
+def test_a_line_that_both_have_edited_leaves_a_failure_unsettled(keyless, project):
+    agent = keyless.agent()
+    agent.write("calc.py", BUGGY)
+    until(keyless.changes)
+    project.write("calc.py", BUGGY.replace("- b", "- b  # Sums."))
+    assert agent.stop() == ""
+    assert "NOT TESTED: test_calc.py::T::test_add fails" in agent.notices[0]
+
+
+@pytest.mark.parametrize("session", ["the same", "another"])
+def test_work_that_had_no_result_does_not_become_the_old_code(keyless, project, session):
+    project.commit({"calc.py": "import cleo\n" + CALC})
+    keyless.settle()
+    agent = keyless.agent()
+    assert agent.write("calc.py", "import cleo\n" + BUGGY) + agent.stop() == ""
+    [site] = project.root.glob(".venv/lib/python*/site-packages")
+    (site / "cleo.py").touch()
+    agent = agent if session == "the same" else keyless.agent(None)
+    agent.prompt("Go on.")
+    heard = agent.write("app.py", "X = 1\n") + agent.stop()
+    assert ("because of earlier changes" in heard) == (session == "the same")
+    assert status(keyless) == "failed"
+
+
+def test_installing_a_new_dependency_is_a_fix(keyless):
+    agent = keyless.agent()
+    agent.write("requirements.txt", "cleo\n")
+    assert "No module named 'cleo'" in agent.write("calc.py", "import cleo\n" + CALC) + agent.stop()
+    agent.run("cd .venv/lib/python*/site-packages && touch cleo.py")
+    assert agent.run(".venv/bin/python -B -m unittest") + agent.stop("All tests pass.") == ""
+    assert agent.notices[0].startswith("CodeCouncil: ✓ 1 test passes. 2 files changed; 1 finding (1 fixed)")  # fmt: skip
+
+
 def test_a_test_that_was_changed_to_pass_needs_the_user(keyless):
     agent = keyless.agent()
     agent.write("calc.py", BUGGY)

@@ -145,7 +145,7 @@ def test_a_package_has_its_own_environment_and_its_users_are_tested(project, ver
         ({"tests/test_shop.py": TEST.replace("5", "6"), "tests/test_other.py": OTHER}, "test_total fails with .venv/bin/python", "Run the tests yourself"),
         ({"tests/test_more.py": "import shop\ndef test_more(mocker): pass\n"}, "test_more cannot be set up with .venv/bin/python, before the change too: fixture 'mocker' not found", "Run the tests yourself"),
         ({"tests/test_more.py": "import shop, numpy\n"}, "no module named numpy", "Install"),
-        ({"tests/test_shop.py": "import pytest, shop\n@pytest.mark.skip\n" + OTHER}, "every test that reaches the change is skipped", "Run them where"),
+        ({"tests/test_shop.py": "import pytest, shop\n@pytest.mark.skip\n" + OTHER}, "every test that reaches the change is skipped", "Run them yourself"),
     ],
 )  # fmt: skip
 def test_tests_without_a_result_make_it_incomplete(shop, verified, files, reason, remedy):
@@ -189,6 +189,8 @@ def test_old_failures_are_named_beside_a_pass(shop, verified):
         ({"a/Cargo.toml": "", "a/src/b.rs": "#[test]\nfn b() {}"}, "a/src/lib.rs", "Run `cargo test` in a yourself"),
         ({"pom.xml": "", "src/test/java/FooTest.java": ""}, "src/main/java/Foo.java", "Run `mvn test`"),
         ({"spec/a_spec.rb": ""}, "lib/a.rb", "Ruby tests"),
+        ({"go.mod": "", "db_test.go": ""}, "schema.sql", "Go tests"),
+        ({"Makefile": "test:\n\tpython test_a.py\n", "test_a.py": "import a\n"}, "a.py", "cannot run `make test`"),
         ({"test/cli.bats": "run ./tool.py"}, "tool.py", "shell tests"),
         ({"GNUmakefile": "test:\n\t./check\n"}, "shop.c", "cannot run `make test`"),
         ({"package.json": '{"scripts": {"test": "mocha"}}', "test/a.js": "it('a', () => {})"}, "a.js", "other than vitest, jest and Node's own. Run `npm run test` yourself"),
@@ -243,6 +245,67 @@ def test_a_new_test_is_not_blamed_for_a_broken_environment(shop, verified):
     shop.commit({"conftest.py": "import pytest\n@pytest.fixture(autouse=True)\ndef database():\n    raise RuntimeError('no database')\n"})  # fmt: skip
     result = verified({"shop.py": HARMLESS, "tests/test_new.py": TEST})
     assert (result.status, "no database" in result.reason) == ("incomplete", True)
+
+
+DB = "import os\n\ndef query():\n    return 1\n"
+
+
+@pytest.mark.parametrize(
+    ("mark", "settings", "said"),
+    [
+        ("@pytest.mark.skip", "", "every test that reaches pkg/db.py is skipped"),
+        ("@pytest.mark.slow", "addopts = -m 'not slow'", "every test that reaches pkg/db.py is deselected"),
+        ("", "", "KeyError: 'DB_URL'"),
+    ],
+)  # fmt: skip
+def test_one_files_passing_tests_do_not_answer_for_another(shop, verified, mark, settings, said):
+    shop.commit(
+        {
+            "pytest.ini": f"[pytest]\n{settings}\n",
+            "pkg/__init__.py": "from .db import query\n",
+            "pkg/db.py": DB,
+            "tests/test_shop.py": "import pkg\n" + TEST,
+            "tests/test_store.py": f"import os, pkg, pytest\n{mark}\ndef test_it():\n    assert os.environ['DB_URL'] and pkg.query() == 1\n",
+        }
+    )
+    result = verified({"shop.py": HARMLESS, "pkg/db.py": DB.replace("1", "2")})
+    assert (result.status, said in result.reason) == ("incomplete", True)
+
+
+@pytest.mark.parametrize(
+    ("files", "change"),
+    [
+        ({"tests/test_shop.py": "import pytest, uuid\nfrom shop import total\n@pytest.mark.parametrize('a', [uuid.uuid4().hex])\ndef test_total(a):\n    assert total(2, 3) == 5\n"}, {"shop.py": BROKEN}),
+        ({"tests/test_more.py": "import pytest\nshop = pytest.importorskip('shop')\n" + OTHER, "tests/test_shop.py": OTHER}, {"shop.py": "import not_here\n" + SHOP}),
+        ({"tests/test_more.py": "import pytest, shop\n@pytest.mark.parametrize('a', getattr(shop, 'RATES', [1]))\ndef test_rates(a): pass\n"}, {"shop.py": SHOP + "RATES = []\n"}),
+        ({"tests/test_sub.py": "from shop import sub\n"}, {"shop.py": SHOP + "sub = total\n", "tests/test_sub.py": "from shop import sub\ndef test_new():\n    assert sub(2, 1) == 1\n"}),
+        ({"pytest.ini": "[pytest]\ntestpaths = unit\n", "unit/test_unit.py": "import shop\n" + OTHER}, {"shop.py": BROKEN}),
+        ({"tests/test_shop.py": "import shop\n" + OTHER, "tests/e2e/pytest.ini": "[pytest]\n", "tests/e2e/test_run.py": "def test_run():\n    assert '+' in open('../../sh' + 'op.py').read()\n"}, {"shop.py": BROKEN}),
+        ({"prompts/system.md": "Be kind.", "tests/test_prompt.py": "def test_prompt():\n    assert 'kind' in open('prompts/system.md').read()\n"}, {"prompts/system.md": "Be brief."}),
+    ],
+    ids=["random id", "now skipped", "no parameters left", "file did not load", "outside testpaths", "nested settings", "prose as data"],
+)  # fmt: skip
+def test_less_obvious_regressions(shop, verified, files, change):
+    shop.commit(files)
+    result = verified(change)
+    assert (result.status, result.failed) == ("failed", 1)
+
+
+def test_prose_that_no_test_reads_is_skipped_wherever_it_is(shop, verified):
+    assert verified({"src/notes.md": "Words."}).line == "Tests not run (only prose changed)"
+
+
+def test_a_new_test_that_the_settings_deselect_has_no_result(shop, verified):
+    shop.commit({"pytest.ini": "[pytest]\naddopts = -m 'not slow'\n"})
+    slow = "import pytest\n" + TEST + "@pytest.mark.slow\n" + OTHER
+    assert "deselect the new" in verified({"tests/test_shop.py": slow}).reason
+
+
+def test_a_failing_test_that_was_renamed_is_not_new(shop, verified):
+    failing = TEST + "\ndef test_old():\n    assert total(1, 1) == 3\n"
+    shop.commit({"tests/test_shop.py": failing})
+    result = verified({"tests/test_shop.py": failing.replace("test_old", "test_legacy")})
+    assert result.line == "✓ 1 test passes; 1 failed before too: test_legacy"
 
 
 def test_a_severity_floor_hides_no_regression_behind_a_skip(shop, sandbox):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from shared.anchors import locate, trace
 from shared.blocks import enclosing
-from shared.diff import carry, hunks
+from shared.diff import carry, hunks, take_back
 from shared.findings import Finding
 
 lines = st.lists(st.sampled_from(["a", "b", "c", "", "  d", "}"]), max_size=30)
@@ -82,3 +82,23 @@ def test_a_large_file_gives_just_the_lines_that_changed():
     assert [(len(h.removed), len(h.added)) for h in hunks(before, ["new", *after])] == [(0, 1)] + [
         (1, 1)
     ] * 29
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "current", "expected", "overlaps"),
+    [
+        ("abc", "aXc", "0aXc1", "0abc1", False),
+        ("abc", "ac", "0ac", "0abc", False),
+        ("abc", "abXc", "abXc1", "abc1", False),
+        ("abc", "aXc", "abc1", "abc1", False),
+        ("abc", "aXc", "aYc", "aYc", True),
+        ("abcde", "aXcYe", "aZcYe", "aZcde", True),
+    ],
+)
+def test_take_back(before, after, current, expected, overlaps):
+    assert take_back(current, before, after) == (list(expected), overlaps)
+
+
+@given(st.lists(st.sampled_from("abcd")), st.lists(st.sampled_from("abcd")))
+def test_taking_back_the_last_edit_gives_what_was_before(before, after):
+    assert take_back(after, before, after) == (before, False)
