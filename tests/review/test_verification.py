@@ -113,7 +113,7 @@ def test_the_projects_own_settings_choose_the_tests(shop, verified):
         {
             "pytest.ini": "[pytest]\ntestpaths = tests shop.py\naddopts = --doctest-modules\n",
             "shop.py": SHOP.replace("    return", '    """\n    >>> total(1, 1)\n    2\n    """\n    return'),
-            "manual/test_live.py": "import shop\nraise SystemExit\n",
+            "manual/test_live.py": "raise SystemExit\n",
         }
     )  # fmt: skip
     assert verified({"shop.py": shop.read("shop.py") + "X = 1\n"}).line == "✓ 2 tests pass"
