@@ -18,7 +18,7 @@ from review.subject import Patch, Turn, Untested
 from shared.files import digest
 from shared.findings import Author, Fact, Finding, Review, SuiteReport, Usage
 from shared.records import Change, Closed, Part
-from shared.skips import is_documentation
+from shared.skips import is_documentation, is_prose
 from shared.text import counted, listed
 from shared.verification import combine
 
@@ -164,13 +164,21 @@ class Closing:
             remarks.append(
                 f"Left out, as since undone, stashed or switched away: {listed(self._lost)}."
             )
+        put_aside = [
+            path for path in self._lost if self.desk.view.is_put_aside(path) and not is_prose(path)
+        ]
+        if put_aside:
+            report = SuiteReport(
+                reason=f"git put the changes to {listed(put_aside, 2)} aside before the stop",
+                remedy="Bring them back, or name their branch, and run `codecouncil review`",
+            )
         if self._too_many:
             remarks.append(f"Left out, as over the limit: {self._too_many:,} files.")
             report = SuiteReport(
                 reason=f"{counted(self._too_many, 'changed file')} went over a turn's limit",
                 remedy="Run `codecouncil review`",
             )
-        has_report = tests and (self._too_many or not self.changes)
+        has_report = tests and (report.reason or not self.changes)
         return Review(
             outcome="clean",
             facts=tuple(Fact("remarks", text) for text in remarks),

@@ -195,6 +195,15 @@ def test_work_that_had_no_result_does_not_become_the_old_code(keyless, project, 
     assert status(keyless) == "failed"
 
 
+def test_work_that_is_left_on_another_branch_is_not_tested(keyless):
+    agent = keyless.agent()
+    agent.run("git switch -c side")
+    agent.write("calc.py", BUGGY)
+    agent.run("git commit -am Work")
+    assert agent.run("git switch main") + agent.stop() == ""
+    assert "NOT TESTED: git put the changes to calc.py aside" in agent.notices[0]
+
+
 def test_installing_a_new_dependency_is_a_fix(keyless):
     agent = keyless.agent()
     agent.write("requirements.txt", "cleo\n")
