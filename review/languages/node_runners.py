@@ -8,9 +8,11 @@ from pathlib import Path, PurePosixPath
 
 from review import interpreters
 from review.interpreters import Interpreter
+from review.languages import node_scripts
 from review.languages.suite import Results, Suite, SuiteJob, file_of, results
 from review.project import Project
 from review.stage.copying import StageError
+from review.stage.originals import original
 from review.stage.stage import HARNESS, Stage
 
 MANIFESTS = ("package.json",)
@@ -120,6 +122,8 @@ async def run_tests(stage: Stage, job: SuiteJob) -> Results:
     arguments = _command(stage, suite)
     if files and suite.runner == "jest":
         arguments.append("--runTestsByPath")
+    if variables := _script_variables(stage, job):
+        arguments = [HARNESS / "with_variables.cjs", json.dumps(variables), *arguments]
     changed = [str(stage.root / patch.path) for patch in stage.subject.patches if not patch.skipped]
     run = await stage.run(
         node(project),
@@ -143,6 +147,19 @@ async def run_tests(stage: Stage, job: SuiteJob) -> Results:
         if not outcome.file.startswith(nested)
     }
     return found
+
+
+def _script_variables(stage: Stage, job: SuiteJob) -> dict[str, str]:
+    """Return what the package's test script sets, or else the root's, in the version that runs."""
+    subject = stage.subject
+    old = {p.path: p.before for p in (*subject.beside, *subject.patches) if p.path in job.old}
+    for path in (os.path.join(job.suite.folder, "package.json"), "package.json"):
+        snapshot = old[path] if path in old else subject.project.snapshot(path)
+        if snapshot and not snapshot.skipped:
+            found = node_scripts.variables(original(subject, path, snapshot), job.suite.runner)
+            if found is not None:
+                return found
+    return {}
 
 
 def _command(stage: Stage, suite: Suite) -> list[str | Path]:

@@ -43,6 +43,7 @@ class Outcome(msgspec.Struct, frozen=True):
     status: Literal[
         "passed", "failed", "skipped", "deselected", "collected", "unfinished", "loaded"
     ]
+    """`loaded` is a pass that is not counted as a test: of a file, a group or a subtest."""
     output: str = ""
     """It is not redacted."""
     in_setup: bool = False
@@ -111,9 +112,10 @@ def results(run: Run, job: SuiteJob) -> Results:
         died = [replace(each, status="failed", output=_DIED) for each in unfinished]
         merge(found.outcomes, died)
         found.died = True
-    elif run.exit_code and not found.outcomes:
-        # The runner could not start, as with a broken configuration, so every file has failed.
-        files = job.suite.files if job.tests is None else map(file_of, job.tests)
+    elif run.exit_code and not found.having("passed", "failed", "skipped"):
+        # The runner reached no test, as with a broken configuration, so every file has failed.
+        asked = job.suite.files if job.tests is None else map(file_of, job.tests)
+        files = [outcome.file for outcome in found.having("collected")] or asked
         merge(found.outcomes, (Outcome(file, "", "failed", run.output) for file in files))
     if found.having("collected") or (run.exit_code and not found.having("failed")):
         found.problem = f"the test runner gave up ({error_line(run.output)})"

@@ -1,6 +1,9 @@
 """Running code can print a secret away from the name that gave it away in its file."""
 
+import json
+from contextlib import suppress
 from functools import cached_property
+from urllib.parse import quote
 
 from review.project import Project
 from shared import skips
@@ -11,18 +14,46 @@ _TELLING = "passw|passph|_pass|pwd|secret|token|key|auth|cred|://.*:.*@"
 _SHORTEST, _PIECE = 6, 10
 
 
+def _spellings(literal: str) -> set[str]:
+    """Return a value as it is in its file, and as programs and test runners print it."""
+    values = {literal}
+    with suppress(ValueError):  # the file may itself write it with escapes
+        escapes = literal.replace("\\x", "\\u00").replace("\\'", "'")
+        values.add(json.loads(f'"{escapes}"'))
+    once = {escaped for value in values for escaped in _escaped(value)}
+    # The text of an error is often escaped again, as when it holds a repr.
+    twice = {escaped for value in once for escaped in _escaped(value)}
+    in_addresses = {quote(value, safe="", errors="replace") for value in values}
+    return {spelling for spelling in twice | in_addresses if len(spelling) >= _SHORTEST}
+
+
+def _escaped(value: str) -> set[str]:
+    data = value.encode(errors="replace")
+    return {
+        value,
+        value.encode("unicode_escape").decode(),
+        data.decode("ascii", "backslashreplace"),
+        repr(value)[1:-1],
+        ascii(value)[1:-1],
+        repr(data)[2:-1],
+        json.dumps(value)[1:-1],
+        json.dumps(value, ensure_ascii=False)[1:-1],
+    }
+
+
 class Mask:
     def __init__(self, project: Project) -> None:
         self._project = project
 
     @cached_property
-    def _secrets(self) -> set[str]:
-        """What redaction takes out of the files that the stage holds."""
+    def _secrets(self) -> list[str]:
+        """What redaction takes out of the stage's files, in every spelling, the longest first."""
         paths = [p for p in self._project.matching(_TELLING) if not skips.by_name(p)]
         files = self._project.raw(paths).items()
         found = (scrub(decode(data), bare_values=skips.is_config(p))[1] for p, data in files)
         values = {removed.value.decode(errors="replace") for each in found for removed in each}
-        return {value for value in values if len(value) >= _SHORTEST}
+        spellings = {s for value in values if len(value) >= _SHORTEST for s in _spellings(value)}
+        return sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
 
     @cached_property
     def _pieces(self) -> set[str]:

@@ -5,6 +5,9 @@ const { relative } = require("node:path");
 const { COUNCIL_ROOT: root, COUNCIL_REPORT: report } = process.env;
 const seen = new Map();
 
+// The name under which an error in an `afterAll` hook, or the like, is reported.
+exports.OUTSIDE = "(outside any test)";
+
 // An empty `test` stands for the whole file. Tests of one name are numbered from the second on.
 exports.tell = (path, test, status, output = "", inSetup = false) => {
   const file = relative(root, path);

@@ -1,19 +1,18 @@
 // A reporter for jest.
-const { readFileSync, unlinkSync, writeFileSync } = require("node:fs");
-const { tell } = require("./report.cjs");
+const { chmodSync, lstatSync, readFileSync, unlinkSync, writeFileSync } = require("node:fs");
+const { OUTSIDE, tell } = require("./report.cjs");
 
 module.exports = class {
   // jest has just read every file to index it. Writing the changed ones again clears that
   // access, so that a later one shows that a test has loaded the file.
   onRunStart() {
     for (const path of JSON.parse(readFileSync(process.env.COUNCIL_CHANGED, "utf8"))) {
-      try {
-        const content = readFileSync(path);
-        unlinkSync(path);
-        writeFileSync(path, content);
-      } catch (error) {
-        if (error.code !== "ENOENT") throw error;
-      }
+      const stats = lstatSync(path, { throwIfNoEntry: false });
+      if (!stats?.isFile()) continue;
+      const content = readFileSync(path);
+      unlinkSync(path);
+      writeFileSync(path, content);
+      chmodSync(path, stats.mode);
     }
   }
 
@@ -28,5 +27,8 @@ module.exports = class {
       const ran = status === "passed" || status === "failed";
       tell(path, fullName.trim(), ran ? status : "skipped", failureMessages.join("\n"));
     }
+    if (broken) return;
+    if (testExecError) tell(path, OUTSIDE, "failed", testExecError.stack || failureMessage);
+    else tell(path, OUTSIDE, "loaded");
   }
 };

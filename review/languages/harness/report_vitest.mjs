@@ -1,21 +1,29 @@
 // A reporter for vitest. Versions before 3 report all files at the end.
 import { createRequire } from "node:module";
 
-const { tell } = createRequire(import.meta.url)("./report.cjs");
+const { OUTSIDE, tell } = createRequire(import.meta.url)("./report.cjs");
+const UNHANDLED = "(unhandled error)";
 const told = new Set();
 
 const errorsOf = (task) => (task.result?.errors ?? []).map((e) => e.stack || e.message).join("\n");
 
-// vitest calls the tests skipped whose set-up has failed.
+const testsOf = (task) => (task.tasks ? task.tasks.flatMap(testsOf) : [task]);
+const hasRun = (test) => ["pass", "fail"].includes(test.result?.state);
+
+// vitest calls the tests skipped whose set-up has failed. If some have run, a tear-down has failed.
 function tellTasks(path, suite, titles, failedSetUp) {
-  const broken = failedSetUp || errorsOf(suite);
+  const error = errorsOf(suite);
+  const tests = testsOf(suite);
+  const isSetUp = tests.length > 0 && !tests.some(hasRun);
+  const broken = failedSetUp || (isSetUp ? error : "");
+  if (!broken) tell(path, [...titles, OUTSIDE].join(" "), error ? "failed" : "loaded", error);
   for (const task of suite.tasks) {
     const names = [...titles, task.name];
     const state = task.result?.state;
     const name = names.join(" ").trim();
     if (task.tasks) tellTasks(path, task, names, broken);
     else if (state === "fail") tell(path, name, "failed", errorsOf(task) || broken);
-    else if (broken) tell(path, name, "failed", broken, state !== "pass");
+    else if (broken) tell(path, name, "failed", broken, true);
     else tell(path, name, state === "pass" ? "passed" : "skipped");
   }
 }
@@ -25,7 +33,7 @@ function tellFile(file) {
   told.add(file.id);
   const broken = !file.tasks.length && errorsOf(file);
   tell(file.filepath, "", broken ? "failed" : "loaded", broken || "");
-  tellTasks(file.filepath, file, [], "");
+  if (!broken) tellTasks(file.filepath, file, [], "");
 }
 
 function tellUnhandled(errors) {
@@ -33,7 +41,7 @@ function tellUnhandled(errors) {
     told.add(error);
     const { stack, message } = error.cause ?? error;
     const path = error.VITEST_TEST_PATH;
-    if (path) tell(path, "(unhandled error)", "failed", stack || message);
+    if (path) tell(path, UNHANDLED, "failed", stack || message);
     else console.error(stack || message);
   }
 }
@@ -54,5 +62,9 @@ export default class {
   onFinished(files = [], errors = []) {
     files.forEach(tellFile);
     tellUnhandled(errors);
+    const failed = new Set(errors.map((error) => error.VITEST_TEST_PATH));
+    for (const { filepath } of files) {
+      if (!failed.has(filepath)) tell(filepath, UNHANDLED, "loaded");
+    }
   }
 }
