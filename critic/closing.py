@@ -6,25 +6,18 @@ from dataclasses import replace as amend
 
 from msgspec.structs import replace
 
-from critic import own_changes
 from critic.desk import Desk
-from critic.own_changes import OwnChange
+from critic.turn_changes import TurnChanges
 from review import modes
 from review.engine import outcome_of, review
 from review.limits import Limits
 from review.modes import Mode
 from review.seats import Seat
-from review.subject import Patch, Turn, Untested
+from review.subject import Patch, Turn
 from shared.files import digest
-from shared.findings import Author, Fact, Finding, Review, SuiteReport, Usage
-from shared.records import Change, Closed, Part
-from shared.skips import is_documentation, is_prose
-from shared.text import counted, listed
+from shared.findings import Author, Fact, Finding, Review, Usage
+from shared.records import Closed, Part
 from shared.verification import combine
-
-MOST_FILES = 300
-_UNTESTED_SECONDS = 86_400.0
-"""How far back edits that had no test result are still taken back to explain a failure."""
 
 
 class Closing:
@@ -47,36 +40,17 @@ class Closing:
         )
         self._edits = known.edits
         self._all_edits = desk.view.edits
-        self._touched = known.touched(known.ledger)
-        self._began = known.began(known.ledger)
-        # A few files' edits go ahead of a generator's thousands.
-        everything = sorted(self._own_edits(), key=lambda edits: edits[-1].among)
-        self._too_many = len(everything[MOST_FILES:])
-        left = {e[-1].path: own_changes.standing(desk, e) for e in everything[:MOST_FILES]}
-        self._own = [own for own in left.values() if own]
-        self.changes = [own.change for own in self._own]
-        self._lost = [path for path, own in left.items() if own is None]
+        self._files = TurnChanges(desk, session)
+        self.changes = self._files.standing
         self._state = digest(*((c.path, c.before, c.after) for c in self.changes))
 
     @property
     def content(self) -> str:
-        """Stands for all that the tests depend on: the turn's changes, and anyone else's since."""
-        view = self.desk.view
-        first: dict[str, str] = {}
-        last: dict[str, str] = {}
-        for change in self.turn.changes:
-            if change.at >= self._began:
-                first.setdefault(change.path, change.before)
-                last[change.path] = change.after
-        versions = {(path, first[path], last[path]) for path in first if first[path] != last[path]}
-        versions |= {(change.path, change.before, change.after) for change in self.changes}
+        """Stands for all that the tests depend on."""
         # A tree that is back where it was may have undone a fix on the way.
         fixed = [name for name, state in self.ledger.findings.items() if state == "fixed"]
-        return digest(
-            bool(self.changes),
-            *(version for version in sorted(versions) if not is_documentation(version[0])),
-            *(name for name in fixed if view.reported[name].proof),
-        )
+        proven = [name for name in fixed if self.desk.view.reported[name].proof]
+        return digest(self._files.content, *proven)
 
     @property
     def ran_commands_since_tests(self) -> bool:
@@ -86,7 +60,7 @@ class Closing:
     def needs_tests(self, content: str) -> bool:
         report = self.ledger.tests
         if report is None or report.running:
-            return bool(self._touched)
+            return bool(self._files.touched)
         may_run_now = report.reason and self.ran_commands_since_tests
         return self.ledger.closed.get("tests") != content or bool(may_run_now)
 
@@ -97,7 +71,9 @@ class Closing:
 
     async def check_again(self, content: str) -> None:
         """Run the checks at a stop whose content has been tested already."""
-        if self._earlier_checks() or (self._touched and self.ledger.finished_edits < self._edits):
+        if self._earlier_checks() or (
+            self._files.touched and self.ledger.finished_edits < self._edits
+        ):
             results = await self.run(modes.CHECK)
             kept = Review(outcome="clean", tests=self.ledger.tests)
             self.record_checks("checks", content, [*results, kept])
@@ -107,7 +83,7 @@ class Closing:
     ) -> list[Review]:
         """Review the turn's changes in each working tree, and those behind earlier findings."""
         earlier = self._earlier_checks()
-        results = [self._left_out(tests=bool(mode.trials))]
+        results = [self._files.left_out(tests=bool(mode.trials))]
         for tree in sorted({finding.tree for finding in earlier}):
             if carried := self._carried(tree, earlier):
                 again = await self.review(tree, carried, modes.CHECK)
@@ -118,7 +94,7 @@ class Closing:
         for tree in trees:
             # Until the last tree's checks have run, it is not known which findings are fixed.
             tell = (lambda now: so_far([*results, now])) if so_far and tree == trees[-1] else None
-            results.append(await self.review(tree, self._patches(tree), mode, so_far=tell))
+            results.append(await self.review(tree, self._files.patches(tree), mode, so_far=tell))
         return results
 
     def record_checks(self, part: Part, state: str, results: Sequence[Review]) -> None:
@@ -128,7 +104,7 @@ class Closing:
 
     async def judge(self, critic: Seat) -> None:
         trees = {change.tree for change in self.changes}
-        whole = trees and self.session.requests and not self._too_many
+        whole = trees and self.session.requests and not self._files.too_many
         if whole and self.ledger.closed.get("judge") != self._state:
             tree = min(trees)
             patches = [
@@ -157,81 +133,6 @@ class Closing:
             for finding in old
         )
 
-    def _left_out(self, *, tests: bool) -> Review:
-        remarks = []
-        report = SuiteReport(skipped="none of the turn's changes is left")
-        if self._lost:
-            remarks.append(
-                f"Left out, as since undone, stashed or switched away: {listed(self._lost)}."
-            )
-        put_aside = [
-            path for path in self._lost if self.desk.view.is_put_aside(path) and not is_prose(path)
-        ]
-        if put_aside:
-            report = SuiteReport(
-                reason=f"git put the changes to {listed(put_aside, 2)} aside before the stop",
-                remedy="Bring them back, or name their branch, and run `codecouncil review`",
-            )
-        if self._too_many:
-            remarks.append(f"Left out, as over the limit: {self._too_many:,} files.")
-            report = SuiteReport(
-                reason=f"{counted(self._too_many, 'changed file')} went over a turn's limit",
-                remedy="Run `codecouncil review`",
-            )
-        has_report = tests and (report.reason or not self.changes)
-        return Review(
-            outcome="clean",
-            facts=tuple(Fact("remarks", text) for text in remarks),
-            tests=report if has_report else None,
-        )
-
-    def _own_edits(self) -> list[list[Change]]:
-        """Return each file's edits in this turn. There are several if others edited in between."""
-        recent = own_changes.by_file(
-            change
-            for change in self.turn.changes
-            if change.at >= self._began and change.author
-            if change.author.session == self.author.session
-        )
-        files = []
-        for path, last in self._touched.items():
-            edits = recent.get(path, [last])
-            if (edits[-1].before, edits[-1].after) != (last.before, last.after):
-                edits = [last]
-            if any(edit.before != edit.after for edit in edits):
-                files.append(edits)
-        return files
-
-    def _untested(self, tree: str) -> Untested | None:
-        """Join the turn's changes with those of earlier turns that have had no test result."""
-        view = self.desk.view
-        since = max(view.tested_at, self._began - _UNTESTED_SECONDS)
-        idle = {name for name, each in view.sessions.items() if each.seen < self._began}
-        edits = [
-            change
-            for change in self.turn.changes
-            if change.tree == tree and change.at > since and change.author
-            if change.author.session in (*idle, self.author.session)
-        ]
-        earlier = [change for change in edits if change.at < self._began]
-        if not earlier:
-            return None
-        files = list(own_changes.by_file(edits).values())[:MOST_FILES]
-        left = filter(None, (own_changes.standing(self.desk, each) for each in files))
-        patches = {patch.path: patch for patch in (*self._patches(tree), *map(self._patch, left))}
-        authors = {change.author.session for change in earlier if change.author}
-        return Untested(tuple(patches.values()), is_own=authors == {self.author.session})
-
-    def _beside(self, tree: str) -> tuple[Patch, ...]:
-        others = [s for s in self.desk.view.sessions.values() if s is not self.session]
-        return tuple(
-            self.desk.patch(tree, change.path, change.before, change.after)
-            for session in others
-            for change in session.touched(session.ledger).values()
-            if change.tree == tree and change.at > self.ledger.started
-            if change.path not in self._touched
-        )
-
     def _now(self, tree: str, path: str) -> str:
         return self.desk.store.put(self.desk.on_disk(tree, path))
 
@@ -246,14 +147,6 @@ class Closing:
     def _earlier_checks(self) -> list[Finding]:
         view = self.desk.view
         return self.open_findings(lambda f: bool(f.origin and not view.is_put_aside(f.origin.path)))
-
-    def _patches(self, tree: str) -> list[Patch]:
-        return [self._patch(own) for own in self._own if own.change.tree == tree]
-
-    def _patch(self, own: OwnChange) -> Patch:
-        change = own.change
-        patch = self.desk.patch(change.tree, change.path, change.before, change.after)
-        return amend(patch, is_entangled=own.is_entangled)
 
     def _carried(self, tree: str, earlier: Sequence[Finding]) -> list[Patch]:
         """The changes behind findings that this turn's own changes do not span."""
@@ -275,8 +168,8 @@ class Closing:
             desk.subject(tree, patches, self.author),
             turn=self.turn,
             finished=True,
-            beside=self._beside(tree),
-            untested=self._untested(tree) if mode.trials else None,
+            beside=self._files.beside(tree),
+            untested=self._files.untested(tree) if mode.trials else None,
         )
 
         def placed(result: Review) -> Review:
