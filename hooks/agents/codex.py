@@ -58,6 +58,11 @@ class _Text(msgspec.Struct):
     text: str = ""
 
 
+class _Duration(msgspec.Struct):
+    secs: float = 0
+    nanos: float = 0
+
+
 class _Item(msgspec.Struct):
     """Of the transcript: a message, or a wrapper around a command that has ended."""
 
@@ -65,6 +70,9 @@ class _Item(msgspec.Struct):
     role: str = ""
     content: list[_Text] = []
     exit_code: Annotated[int, msgspec.Meta(ge=-(2**32), le=2**32)] | None = None
+    duration: _Duration | None = None
+    """How long the command ran, without the wait for permission."""
+    completed_at_ms: float | None = None
     item: "_Item | None" = None
 
 
@@ -78,6 +86,7 @@ def _groups(line: Line) -> dict[str, Json]:
 
     return {
         "PreToolUse": {"matcher": "Bash|apply_patch", **group(10)},
+        "PermissionRequest": {"matcher": "Bash|apply_patch", **group(10)},
         **{event: group(10) for event in ("UserPromptSubmit", "PostToolUse", "SubagentStop")},
         "Stop": group(600),
         "SessionEnd": group(3),
@@ -104,13 +113,16 @@ def _read(request: Request, now: float, trails: Trails) -> Event | None:
 
 
 def _catch_up(trail: Trail, transcript: str) -> None:
-    """No hook gives an exit code, or the messages between tool calls, where a rebuttal may be."""
+    """Read what no hook gives: exit codes, running times and the messages between tool calls."""
     for line in trail.news(transcript):
         if (b'"assistant"' in line or b'"exit_code"' in line) and (row := decode(line, _Row)):
             if row.payload.role == "assistant":
                 trail.untold.append("\n".join(part.text for part in row.payload.content))
             elif (item := row.payload.item) and item.id and item.exit_code is not None:
                 trail.exit_codes[item.id] = item.exit_code
+                if item.duration and row.payload.completed_at_ms:
+                    length = item.duration.secs + item.duration.nanos / 1e9
+                    trail.began[item.id] = row.payload.completed_at_ms / 1000 - length
 
 
 def _signal(fields: _Payload, author: Author, now: float, trail: Trail) -> AgentSignal | None:
@@ -121,9 +133,12 @@ def _signal(fields: _Payload, author: Author, now: float, trail: Trail) -> Agent
             return Prompted(id=name, at=now, author=author, text=calls.words(fields.prompt))
         case "PreToolUse" if call:
             return ToolStarted(id=name, at=now, author=author, call=call)
+        case "PermissionRequest" if call:
+            trail.asked.add(call.path or call.command)  # this payload gives the call no id
         case "PostToolUse" if call:
             code = trail.exit_codes.pop(call.id, None)
-            return _ended(call, author, fields.tool_response, code, now)
+            ended = _ended(call, author, fields.tool_response, code, now)
+            return replace(ended, seconds=_seconds(call, trail, now))
         case "Stop" | "SubagentStop":
             text = calls.words(fields.last_assistant_message or "")
             return Stopped(id=name, at=now, author=author, text=text)
@@ -155,6 +170,19 @@ def _ended(call: Call, author: Author, response: object, code: int | None, now: 
     output = response if isinstance(response, str) else ""
     signal = calls.ended(call, author, output, now, failed=bool(code))
     return replace(signal, status_unknown=bool(call.command) and code is None, exit_code=code)
+
+
+def _seconds(call: Call, trail: Trail, now: float) -> float | None:
+    """Return how long ago a call began to run, or None if it ran from its first hook on.
+
+    If it waited for permission and nothing says for how long, only its end counts as its own.
+    """
+    key = call.path or call.command
+    was_asked = key in trail.asked
+    trail.asked.discard(key)
+    if call.id in trail.began:
+        return max(now - trail.began.pop(call.id), 0.0)
+    return 0.0 if was_asked else None
 
 
 def _is_interactive(hook: int) -> bool:

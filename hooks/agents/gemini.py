@@ -38,7 +38,7 @@ _HOOK_CONTEXT = re.compile(r"\A<hook_context>.*?</hook_context>", re.DOTALL)
 _WRAPPER = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>\Z")
 _TRAILER = re.compile(
     r"(?:\nExit Code: (?P<code>-?\d{1,10}))?(?P<signal>\nSignal: \w+)?"
-    r"(?:\nBackground PIDs: [\d, ]+)?(?:\nProcess Group PGID: \d+)?\Z"
+    r"(?:\nBackground PIDs: [\d, ]+)?(?:\nProcess Group PGID: (?P<pid>\d{1,10}))?\Z"
 )
 _TRAILER_ROOM = 1000
 
@@ -50,6 +50,7 @@ class _Payload(msgspec.Struct):
     transcript_path: str | None = None
     prompt: str = ""
     prompt_response: str = ""
+    notification_type: str = ""
     tool_name: str = ""
     tool_input: dict[str, object] = {}
     tool_response: dict[str, object] = {}
@@ -68,6 +69,7 @@ def _groups(line: Line) -> dict[str, Json]:
     return {
         "BeforeTool": {"matcher": f"^({'|'.join((_SHELL, *_EDITS))})$", **group(10)},
         **{event: group(10) for event in ("BeforeAgent", "AfterTool", "SessionEnd")},
+        "Notification": group(10),
         "AfterAgent": group(600),
     }
 
@@ -80,7 +82,13 @@ def _read(request: Request, now: float, trails: Trails) -> Event | None:
     if name == "BeforeAgent" and trails.of(author).echoes(fields.prompt):
         return Event(name, author, None, None)
     trail = trails.of(author, new_turn=name == "BeforeAgent")
+    if fields.notification_type == "ToolPermission" and trail.start_times is None:
+        # No hook says when the user answers, but a command's result names its process.
+        trail.start_times = processes.StartTimes(processes.find(request.pid, "gemini"))
     signal = _signal(fields, author, now, trail)
+    is_over = isinstance(signal, Stopped | SessionEnded)
+    if is_over or (isinstance(signal, ToolEnded) and not trail.calls):
+        trail.start_times = None
     interactive = name == "AfterAgent" and _is_interactive(request.pid)
     if isinstance(signal, Stopped):
         signal = replace(signal, interactive=interactive)
@@ -105,7 +113,7 @@ def _signal(fields: _Payload, author: Author, now: float, trail: Trail) -> Agent
             return ToolStarted(id=name, at=now, author=author, call=call)
         case "AfterTool" if call:
             call = replace(call, id=trail.calls.pop(call.path or call.command, name))
-            return _ended(call, author, fields.tool_response, now)
+            return _ended(call, author, fields.tool_response, now, trail)
         case "AfterAgent":
             text = calls.words(_last_words(fields.prompt_response, trail))
             return Stopped(id=name, at=now, author=author, text=text)
@@ -123,7 +131,9 @@ def _call(name: str, fields: _Payload) -> Call | None:
     return None
 
 
-def _ended(call: Call, author: Author, response: dict[str, object], now: float) -> ToolEnded:
+def _ended(
+    call: Call, author: Author, response: dict[str, object], now: float, trail: Trail
+) -> ToolEnded:
     content = response.get("llmContent")
     text = _WRAPPER.sub("", content) if isinstance(content, str) else ""
     trailer = _TRAILER.search(text, max(0, len(text) - _TRAILER_ROOM))
@@ -134,11 +144,16 @@ def _ended(call: Call, author: Author, response: dict[str, object], now: float) 
     if finished and not failed:  # the client names only a status other than 0
         code = 0
     output = text[: trailer.start()].removeprefix("Output: ")
+    seconds = None
+    if trail.start_times:
+        pid = trailer["pid"]
+        seconds = trail.start_times.seconds_since(int(pid), now) if pid else 0.0
     return replace(
         calls.ended(call, author, output, now, failed=failed),
         background=text.startswith(("Command moved to background", "Command is running in back")),
         status_unknown=bool(call.command) and code is None,
         exit_code=code,
+        seconds=seconds,
     )
 
 

@@ -4,6 +4,7 @@ import os
 import stat
 from dataclasses import dataclass, field
 
+from hooks.agents.processes import StartTimes
 from shared.files import open_unlinked
 from shared.findings import Author
 
@@ -27,6 +28,12 @@ class Trail:
     """The ids that we gave to calls whose end has yet to be reported."""
     exit_codes: dict[str, int] = field(default_factory=dict)
     """By call, those that the transcript has told and no signal has carried yet."""
+    began: dict[str, float] = field(default_factory=dict)
+    """By call, the time at which the transcript says that its command began to run."""
+    asked: set[str] = field(default_factory=set)
+    """The paths or commands of the calls for which the user was asked for permission."""
+    start_times: StartTimes | None = None
+    """Kept from a request for permission until the calls that waited for it have ended."""
 
     def news(self, transcript: str) -> list[bytes]:
         """Its new whole lines. What it holds when we first look is history."""

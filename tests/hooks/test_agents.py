@@ -5,13 +5,16 @@ import os
 import pty
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
 
 from hooks import installing
-from hooks.agents import AGENTS
+from hooks.agents import AGENTS, processes
 from hooks.agents.agent import Request
 from hooks.agents.trails import Trails
+from observer import authors
 from review import claims
 from review.subject import Subject, Turn
 from shared.findings import Author, Fact
@@ -211,3 +214,73 @@ def test_what_gemini_said_before_a_continuation_is_not_said_again(read):
     assert read("gemini", "AfterAgent", prompt_response="Tests pass.\nNo.").text == "No."
     assert read("gemini", "BeforeAgent", prompt="Why ignore 1 finding?").text
     assert read("gemini", "AfterAgent", prompt_response="Tests pass.").text == "Tests pass."
+
+
+FORMAT = {"tool_input": {"command": "make format"}, "tool_use_id": "1"}
+
+
+class Call:
+    """One call of a command that could write any file, and whose the edits around it are."""
+
+    def __init__(self, agent, tool, folder):
+        self.agent, self.folder = agent, folder
+        self.fields = FORMAT | {"tool_name": tool, "transcript_path": str(folder / "rollout")}
+        self.trails, self.windows = Trails(), {}
+
+    def fire(self, event, at, **fields):
+        fields |= self.fields | {"hook_event_name": event, "session_id": "s"}
+        request = Request(self.agent, "", json.dumps(fields).encode())
+        if signal := AGENTS[self.agent].read(request, at, self.trails).signal:
+            authors.note(self.windows, signal)
+
+    def author_at(self, at):
+        return authors.claim(self.windows.values(), self.folder / "a.py", at, 0, at + 100).author
+
+
+@pytest.mark.parametrize(
+    ("asked", "timed", "agents_edits"),
+    [
+        (True, True, [150, 179.5]),
+        (False, True, [150, 179.5]),  # the user has yet to approve the hook that tells of it
+        (True, False, [179.5]),
+        (False, False, [120, 150, 179.5]),
+    ],
+)
+def test_codex_does_not_get_an_edit_made_while_it_waits(tmp_path, asked, timed, agents_edits):
+    call = Call("codex", "Bash", tmp_path)
+    call.fire("PreToolUse", 100)
+    if asked:
+        call.fire("PermissionRequest", 100)
+    if timed:  # it ran from 140 to 160, and the model polled for it at 180
+        item = {"id": "1", "exit_code": 0, "duration": {"secs": 20, "nanos": 5}}
+        row = {"payload": {"item": item, "started_at_ms": 100_000, "completed_at_ms": 160_000}}
+        (tmp_path / "rollout").write_text(json.dumps(row) + "\n")
+    call.fire("PostToolUse", 180, tool_response="")
+    assert [at for at in (120, 150, 179.5) if call.author_at(at)] == agents_edits
+
+
+def test_gemini_does_not_get_an_edit_made_while_it_waits(tmp_path, monkeypatch):
+    monkeypatch.setattr(processes, "find", lambda *_: processes.Client([], True, os.getpid()))
+    call, asked = Call("gemini", "run_shell_command", tmp_path), time.time() - 60
+    others = set(threading.enumerate())
+    call.fire("BeforeTool", asked)
+    call.fire("Notification", asked, notification_type="ToolPermission")
+    [poller] = set(threading.enumerate()) - others
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as command:
+        began, trail = time.time(), call.trails.of(Author("s"))
+        until(lambda: trail.start_times.seconds_since(command.pid, time.time()))
+    result = {"llmContent": f"Output: \nProcess Group PGID: {command.pid}"}
+    call.fire("AfterTool", began + 60, tool_response=result)
+    assert call.author_at(asked + 30) is None
+    assert call.author_at(began + 30) == Author("s")
+    until(lambda: not poller.is_alive())
+
+
+@pytest.mark.parametrize(("asked", "agents_edits"), [(True, [179.5]), (False, [120, 179.5])])
+def test_gemini_with_a_process_that_was_not_seen(tmp_path, asked, agents_edits):
+    call = Call("gemini", "run_shell_command", tmp_path)
+    call.fire("BeforeTool", 100)
+    if asked:
+        call.fire("Notification", 100, notification_type="ToolPermission")
+    call.fire("AfterTool", 180, tool_response={"llmContent": "Output: \nProcess Group PGID: 7"})
+    assert [at for at in (120, 179.5) if call.author_at(at)] == agents_edits
