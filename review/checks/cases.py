@@ -7,6 +7,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
+from review.checks import rows
 from review.checks.assertions import Assertion, assertions, is_always_true
 from review.checks.trees import CALLS, PYTHON, ancestors, arguments, child, field, parts, words
 from review.syntax import text, walk
@@ -57,6 +58,11 @@ class Case:
     @cached_property
     def assertions(self) -> list[Assertion]:
         return list(assertions(self.body)) if self.body else []
+
+    @cached_property
+    def table(self) -> rows.Rows | None:
+        """The rows that it is parametrised with, or None if they are computed."""
+        return rows.of_test(self.node)
 
     @cached_property
     def calls(self) -> set[str]:

@@ -93,6 +93,14 @@ class Suite:
                 found += _outside_tests(patch)
         return [assertion for assertion in found if assertion.kind != "cannot fail"]
 
+    @cached_property
+    def arrived_rows(self) -> set[str]:
+        """Rows that are new to their parametrised test."""
+        found = {row for case in self.fresh for row in case.table or ()}
+        for pair in self.pairs:
+            found |= set(pair.new.table or ()) - set(pair.old.table or ())
+        return found
+
     def is_taken_over(self, assertion: Assertion) -> bool:
         """Whether a new assertion has at least half of its words."""
         wanted = assertion.terms - _KEYWORDS

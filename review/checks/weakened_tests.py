@@ -18,7 +18,7 @@ from review.subject import Patch, Subject
 from review.syntax import text, walk
 from shared.anchors import squeeze
 from shared.findings import CHANGED_TEST, Fact, Finding
-from shared.text import one_line
+from shared.text import counted, one_line
 
 _REMEDY = "Restore the test and mend the code, or tell the user why the test no longer applies."
 _ADVICE = "Report one only if it hides behaviour that the user did not ask to change."
@@ -49,7 +49,7 @@ def check(subject: Subject) -> Iterator[Finding | Note | Fact]:
                     CHANGED_TEST,
                     file=pair.new.path,
                 )
-                for what in _remarks(pair)
+                for what in chain(_remarks(pair), _lost_rows(suite, pair))
             ]
     for fault in islice(chain(faults, _focused(suite), _deleted(subject, suite)), MOST_FINDINGS):
         yield report(
@@ -163,6 +163,26 @@ def _remarks(pair: Pair) -> Iterator[str]:
             unclaimed.remove(new)
             if (new.kind, new.operands) != (old.kind, old.operands):
                 yield f"expected {_shown(old)} and now expects {_shown(new)}"
+
+
+def _lost_rows(suite: Suite, pair: Pair) -> Iterator[str]:
+    """Name the rows of a parametrised test that were removed or changed, and did not move."""
+    old, new = pair.old.table, pair.new.table
+    if not old or not new:
+        return
+    columns = {squeeze(_parameters(case)) for case in (pair.old, pair.new)}
+    if len(columns) > 1:  # every row differs, so only their number tells
+        if len(new) < len(old):
+            yield f"had {counted(len(old), 'row')} and now has {len(new)}"
+        return
+    lost = [old[key] for key in old if key not in new and key not in suite.arrived_rows]
+    if lost:
+        others = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
+        yield f"no longer has the row `{one_line(lost[0], 120)}`{others}"
+
+
+def _parameters(case: Case) -> str:
+    return field(case.body.parent, "parameters") if case.body else ""
 
 
 def _shown(assertion: Assertion) -> str:

@@ -2,7 +2,7 @@ import pytest
 
 from review.checks import weakened_tests
 from review.sources import Note
-from shared.findings import Fact, Origin
+from shared.findings import CHANGED_TEST, Fact, Origin
 
 PY, JS = "tests/test_cart.py", "test/cart.test.js"
 TOTAL = "def total(prices):\n    return sum(prices)\n"
@@ -191,3 +191,59 @@ def test_a_deleted_file_is_reported_at_the_code_that_it_tested(change):
         ("cart.py", 4, "test_rebate"),
     ]
     assert {f.origin for f in found} == {Origin(PY, subject.patches[0].before.id)}
+
+
+ROWS = "[([1], 1), ([2, 3], 5), ([], 0)]"
+FEWER = "[([1], 1), ([], 0)]"
+PY_BODY = "def test_adds(prices, total):\n    assert cart.total(prices) == total\n"
+JS_BODY = "('adds', (prices, total) => {\n  expect(cart.total(prices)).toBe(total);\n});\n"
+
+
+def marked(rows, test=PY_BODY):
+    return f"@pytest.mark.parametrize('prices, total', {rows})\n{test}"
+
+
+def remarks(change, before, after):
+    found = weakened_tests.check(change(BEFORE | before, after))
+    return [(f.source, f.text.partition("` ")[2]) for f in found if not isinstance(f, Note)]
+
+
+TABLES = {
+    "inline": (lambda rows: py(marked(rows)), ROWS, FEWER, "([2, 3], 5)"),
+    "changed": (lambda rows: py(marked(rows)), ROWS, ROWS.replace("5", "6"), "([2, 3], 5)"),
+    "by keyword": (lambda rows: py(marked(f"argvalues={rows}")), ROWS, FEWER, "([2, 3], 5)"),
+    "named": (lambda rows: py(f"ROWS = {rows}\n" + marked("ROWS")), ROWS, FEWER, "([2, 3], 5)"),
+    "dictionary": (lambda rows: py(f"ROWS = {{'a': ([], 0){rows}}}\n" + marked("ROWS.values()")), ", 'b': ([1], 1)", "", "'b': ([1], 1)"),
+    "class": (lambda rows: py(marked(rows, "class TestCart:\n  def test_adds(self, prices, total): assert total\n")), ROWS, FEWER, "([2, 3], 5)"),
+    "each": (lambda rows: js(f"it.each([[[], 0]{rows}]){JS_BODY}"), ", [[1], 1]", "", "[[1], 1]"),
+    "describe": (lambda rows: js(f"const rows = [1{rows}];\ndescribe.each(rows)('all', () => {{ it{JS_BODY} }});\n"), ", 2", "", "2"),
+    "template": (lambda rows: js(f"it.each`\n prices | total\n ${{[]}} | ${{0}}\n{rows}`{JS_BODY}"), "${[1]} | ${1}\n", "", "${[1]} | ${1}"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("file", "old", "new", "row"), TABLES.values(), ids=TABLES)
+def test_a_row_that_went_is_listed_for_the_user(change, file, old, new, row):
+    assert remarks(change, file(old), file(new)) == [
+        (CHANGED_TEST, f"no longer has the row `{row}`.")
+    ]
+
+
+def test_rows_with_other_columns_are_counted(change):
+    wider = marked("[([1], 1, 0), ([], 0, 0)]", PY_BODY.replace("total):", "total, tax):"))
+    assert remarks(change, py(marked(ROWS)), py(wider)) == [
+        (CHANGED_TEST, "had 3 rows and now has 2.")
+    ]
+
+
+SAME_ROWS = {
+    "added and reordered": marked("[([], 0), ([4], 4), ([2,3],5,), ([1], 1)]"),
+    "given an id": marked(ROWS.replace("([], 0)", "pytest.param([], 0, id='none')")),
+    "moved to a name": f"ROWS = {ROWS}\n" + marked("ROWS"),
+    "computed": marked("[([1], 1), *load()]"),
+    "moved to another test": marked(FEWER) + marked("[([2, 3], 5)]", PY_BODY.replace("adds", "two")),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("new", SAME_ROWS.values(), ids=SAME_ROWS)
+def test_rows_that_are_still_there_are_not_listed(change, new):
+    assert remarks(change, py(marked(ROWS)), py(new)) == []
