@@ -14,7 +14,7 @@ from review.checks.reporting import MOST_FINDINGS, patch_of, report
 from review.checks.trees import PYTHON, SCRIPT, TYPESCRIPT, child, field, guarded, is_sample, row
 from review.subject import Patch, Subject
 from review.syntax import text
-from shared.findings import Finding
+from shared.findings import Fact, Finding
 
 _MOST_FILES = 400
 _FEATURE_TEST = r"hasattr|version|VERSION|typeof"
@@ -26,10 +26,17 @@ class _Break(NamedTuple):
     issue: str
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: Subject) -> Iterator[Finding | Fact]:
     change = _Change(subject)
-    found = (finding for path in change.dependants() for finding in _in_file(subject, change, path))
-    return islice(found, MOST_FINDINGS)
+    paths = change.dependants()
+    found = (finding for path in paths[:_MOST_FILES] for finding in _in_file(subject, change, path))
+    yield from islice(found, MOST_FINDINGS)
+    if len(paths) > _MOST_FILES:
+        warning = (
+            f"Broken callers were looked for in only {_MOST_FILES} of the {len(paths):,} files "
+            "that mention a changed name."
+        )
+        yield Fact("warnings", warning, "broken-callers", failed=True)
 
 
 def _in_file(subject: Subject, change: "_Change", path: str) -> Iterator[Finding]:
@@ -64,9 +71,18 @@ class _Change:
         self.old, self.new = Modules(subject, before=True), Modules(subject)
 
     def dependants(self) -> list[str]:
-        """Files that may be broken: a search by text spares parsing the whole project."""
-        names = {name for patch in self._patches.values() for name in self._at_risk(patch)}
-        return [path for path in self._project.containing(*names) if _is_module(path)][:_MOST_FILES]
+        """Return the files that may be broken, and first those that name a changed module.
+
+        A search by text spares parsing the whole project.
+        """
+        at_risk = {path: self._at_risk(patch) for path, patch in self._patches.items()}
+        names = {name for each in at_risk.values() for name in each}
+        paths = [path for path in self._project.containing(*names) if _is_module(path)]
+        if len(paths) > _MOST_FILES:
+            modules = {_imported_as(path) for path in at_risk if at_risk[path]}
+            likely = {*self._project.containing(*modules), *self._patches}
+            paths.sort(key=lambda path: path not in likely)
+        return paths
 
     def _at_risk(self, patch: Patch) -> set[str]:
         """Words of which a file that is broken by this patch holds at least one."""

@@ -1,6 +1,6 @@
 import pytest
 
-from review.checks import CHECKS
+from review.checks import CHECKS, broken_callers
 from review.checks.reporting import MOST_FINDINGS
 
 LIB, TS, CJS = "src/shop/tax.py", "web/tax.ts", "cli/tax.js"
@@ -101,3 +101,11 @@ def test_a_rename_is_not_reported_on_the_edit_before_its_callers_are_mended(chan
 def test_one_cause_gives_a_bounded_number_of_findings(findings):
     callers = {f"use{n}.py": "from shop.tax import gross\n" for n in range(MOST_FINDINGS + 5)}
     assert len(findings(BEFORE | callers, RENAMED)) == MOST_FINDINGS
+
+
+def test_with_too_many_files_the_likeliest_are_searched_and_the_user_is_told(change):
+    others = {f"a/{number}.py": "gross = 1\n" for number in range(400)}
+    finding, warning = broken_callers.check(change(BEFORE | others, {LIB: "def net(): ...\n"}))
+    assert finding.file == "src/shop/bill.py"
+    assert (warning.section, warning.failed) == ("warnings", True)
+    assert "only 400 of the 405 files" in warning.text
