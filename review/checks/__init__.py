@@ -27,5 +27,5 @@ FINAL_CHECKS: tuple[Source, ...] = (
 )
 """For work that is called done, at a stop or a commit. Half-done work is no fault."""
 
-SUSPICIONS: tuple[Source, ...] = (suspicions.check,)
+SUSPICIONS: tuple[Source, ...] = (suspicions.check, imports.suspect)
 """Notes for a model to confirm or dismiss."""

@@ -10,10 +10,11 @@ from tree_sitter import Node
 from review.checks import node_packages, python_modules, python_packages, script_modules
 from review.checks.modules import Modules
 from review.checks.python_packages import STANDARD, is_on_disk
-from review.checks.reporting import report
+from review.checks.reporting import MOST_FINDINGS, report
 from review.checks.trees import MASK, PYTHON, code, guarded, masked, row, tree
 from review.project import Project
-from review.subject import Patch, Subject
+from review.sources import Note
+from review.subject import NOWHERE, Patch, Subject
 from review.syntax import walk
 from shared import git
 from shared.findings import Finding
@@ -25,6 +26,10 @@ _BUILT = re.compile(
 # The file arranges for its own imports.
 _OWN_PATH = re.compile(r"sys\.(path|modules|meta_path)|importorskip|addsitedir|__path__")
 _MOST_FILES = 50
+_ADVICE = (
+    "Nothing is installed or locked, so these may come with a declared package. "
+    "Report one only if you know that it does not."
+)
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -37,9 +42,9 @@ def check(subject: Subject) -> Iterator[Finding]:
                     continue
                 issue, remedy = f"There is no module `{name}` here.", "Correct the path, or add it."
             else:
-                if _is_available(subject.project, patch, name) or _was_in_use(
-                    subject, before, name
-                ):
+                if _may_come_with_another(subject.project, patch):
+                    continue
+                if not _is_unknown(subject, before, patch, name):
                     continue
                 issue = f"`{name}` is not in the repo, not installed and not declared."
                 remedy = "Check that it is the package you mean, then add it as a dependency."
@@ -53,6 +58,34 @@ def check(subject: Subject) -> Iterator[Finding]:
                 issue=issue,
                 remedy=remedy,
             )
+
+
+def suspect(subject: Subject) -> Iterator[Note]:
+    """List for the model the unknown packages that a declared one may bring with it."""
+    if subject.root == NOWHERE:
+        return
+    before = Modules(subject, before=True)
+    lines = [
+        f"{patch.path}:{row(node) + 1}: `{name}`"
+        for patch in code(subject)
+        for name, node in _added_imports(patch, before)
+        if not name.startswith(".") and _is_unknown(subject, before, patch, name)
+        if _may_come_with_another(subject.project, patch)
+    ]
+    if lines:
+        text = "\n".join([_ADVICE, *lines[:MOST_FINDINGS]])
+        yield Note("Imports that the project does not declare", text, 0.05)
+
+
+def _is_unknown(subject: Subject, before: Modules, patch: Patch, name: str) -> bool:
+    return not (_is_available(subject.project, patch, name) or _was_in_use(subject, before, name))
+
+
+def _may_come_with_another(project: Project, patch: Patch) -> bool:
+    """Whether the project has dependencies whose own dependencies cannot be seen."""
+    if patch.path.endswith(PYTHON):
+        return python_packages.has_unresolved_dependencies(project, patch.path, masked(patch.after))
+    return node_packages.has_unresolved_dependencies(project, patch.path)
 
 
 def _added_imports(patch: Patch, before: Modules) -> Iterator[tuple[str, Node]]:

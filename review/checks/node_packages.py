@@ -20,6 +20,8 @@ _SETTINGS = re.compile(
     r"(^|/)(package\.json|deno\.jsonc?|import[-_]?map[^/]*|[jt]sconfig[^/]*|\.babelrc[^/]*"
     r"|[^/]*(config|webpack|rollup|vite)[^/]*|[^/]*\.d\.ts|[^/]*\.html|[^/]*[.-]lock(\.\w+)?)$"
 )
+_LOCKS = ("package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "deno.lock")
+_DECLARES = re.compile(r'(?i)dependencies"\s*:\s*\{\s*"')
 
 
 def package_of(specifier: str) -> str:
@@ -45,3 +47,18 @@ def is_provided(project: Project, importer: str, package: str) -> bool:
     aliases = [f"{quote}{head}{end}" for quote in "\"'" for end in (quote, "/*")]
     holders = project.containing(package, types, *aliases)
     return any(_SETTINGS.search(path) and path != importer for path in holders)
+
+
+def has_unresolved_dependencies(project: Project, importer: str) -> bool:
+    """Whether packages are declared for this file, and are neither locked nor installed."""
+    homes = interpreters.homes(project.root)
+    declared = False
+    for folder in PurePosixPath(importer).parents:
+        if any(str(folder / lock) in project.paths for lock in _LOCKS):
+            return False
+        # Tools keep caches in hidden folders there, even where nothing is installed.
+        if any(any((home / folder).glob("node_modules/[!.]*")) for home in homes):
+            return False
+        if _DECLARES.search(project.read(str(folder / "package.json")) or ""):
+            declared = True
+    return declared

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from review import interpreters
 from review.project import Project
@@ -24,6 +24,8 @@ _MANIFEST = re.compile(
 )
 _LOCK = re.compile(r"(^|/)((uv|poetry|pdm|pixi|Pipfile)\.lock|pylock[^/]*\.toml)$")
 _SCRIPT_METADATA = re.compile(r"(?ms)^# /// script$.*?^# ///$")
+_DECLARES = re.compile(r"dependenc(?!ies *= *\[\s*\])")
+_IN_EVERY_ENVIRONMENT = {"pip", "setuptools", "wheel"}
 # Modules that come with a distribution of another name, or as a well-known dependency of one.
 _DISTRIBUTIONS = {
     "pil": "pillow", "cv2": "opencv", "sklearn": "scikit-learn", "skimage": "scikit-image",
@@ -42,6 +44,27 @@ _DISTRIBUTIONS = {
 def is_provided(project: Project, module: str, source: str = "") -> bool:
     """`source` is the importing file, which may declare its own dependencies."""
     return _is_declared(project, module, source) or _is_installed(project.root, module)
+
+
+def has_unresolved_dependencies(project: Project, importer: str, source: str) -> bool:
+    """Whether packages are declared for this file, and are neither locked nor installed."""
+    if any(_DECLARES.search(block) for block in _SCRIPT_METADATA.findall(source)):
+        return True  # such a script gets an environment of its own
+    folders = PurePosixPath(importer).parents
+    if any(_LOCK.search(path) and PurePosixPath(path).parent in folders for path in project.paths):
+        return False
+    # The Python on PATH may have some of the packages by chance, so only the project's own counts.
+    python = interpreters.own_python(project.root)
+    sites = python.site_packages if python else []
+    installed = {info.name.partition("-")[0] for s in sites for info in s.glob("*.dist-info")}
+    if installed - _IN_EVERY_ENVIRONMENT:
+        return False
+    return any(_declares_packages(project, p) for p in project.paths if _MANIFEST.search(p))
+
+
+def _declares_packages(project: Project, manifest: str) -> bool:
+    text = project.read(manifest) or ""
+    return bool(_DECLARES.search(text) if manifest.endswith("pyproject.toml") else text.strip())
 
 
 def _is_declared(project: Project, module: str, source: str) -> bool:

@@ -2,7 +2,10 @@ import sys
 
 import pytest
 
+from review.checks import SUSPICIONS
+
 SITE = ".venv/lib/python3.12/site-packages"
+MANIFESTS = {"requirements.txt": "flask\n", "package.json": '{"dependencies": {"react": "19"}}'}
 
 
 @pytest.mark.parametrize(
@@ -17,8 +20,7 @@ SITE = ".venv/lib/python3.12/site-packages"
     ],
 )
 def test_an_unknown_import(findings, path, source, name):
-    manifests = {"requirements.txt": "flask\n", "package.json": '{"dependencies": {"react": "19"}}'}
-    [finding] = findings(manifests, {path: source})
+    [finding] = findings(MANIFESTS | {"uv.lock": "", "yarn.lock": ""}, {path: source})
     assert (finding.source, finding.line, finding.about) == ("imports", 1, name)
 
 
@@ -65,3 +67,29 @@ def test_a_package_in_the_projects_environment(project, findings, installed):
     before = {".gitignore": ".venv\n", ".venv/pyvenv.cfg": "version = 3.12\n"} | installed
     found = findings(before, {"a.py": "import quickledger, slowledger\n"})
     assert [finding.about for finding in found] == ["slowledger"]
+
+
+INDIRECT = {"a.py": "import quicksigner\n", "web/a.js": "import 'scheduler';\n"}
+
+
+def test_what_a_dependency_may_bring_is_only_a_suspicion(change, findings):
+    assert findings(MANIFESTS, INDIRECT) == []
+    [note] = [note for check in SUSPICIONS for note in check(change(MANIFESTS, INDIRECT))]
+    assert note.text.splitlines()[1:] == ["a.py:1: `quicksigner`", "web/a.js:1: `scheduler`"]
+
+
+@pytest.mark.parametrize(
+    ("before", "reported"),
+    [
+        (MANIFESTS | {f"{SITE}/pip-25.dist-info/RECORD": "", "node_modules/.cache/a": ""}, []),
+        (MANIFESTS | {"other/uv.lock": "", "other/yarn.lock": ""}, []),
+        (MANIFESTS | {f"{SITE}/flask-3.dist-info/RECORD": ""}, ["quicksigner"]),
+        (MANIFESTS | {"node_modules/react/index.js": ""}, ["scheduler"]),
+        ({"pyproject.toml": "dependencies = []", "package.json": "{}"}, ["quicksigner", "scheduler"]),
+    ],
+)  # fmt: skip
+def test_it_is_a_finding_only_where_all_dependencies_are_known(project, findings, before, reported):
+    (project.root / ".venv/bin").mkdir(parents=True)
+    (project.root / ".venv/bin/python").symlink_to(sys.executable)
+    environment = {".gitignore": ".venv\nnode_modules\n", ".venv/pyvenv.cfg": "version = 3.12\n"}
+    assert [finding.about for finding in findings(environment | before, INDIRECT)] == reported
