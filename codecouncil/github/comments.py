@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from codecouncil.demand.result import Result
 from codecouncil.github import bodies
 from codecouncil.github.records import ChangedFile, Post
-from shared.anchors import span
+from shared.anchors import span, squeeze
+from shared.files import digest
 from shared.findings import Finding, most_severe_first
 from shared.text import slug
 
 MOST_COMMENTS = 50
-_MARKER = re.compile(r"<!-- codecouncil (\S*) (summary|check|model|test|closed) ?(\w*) -->\n\n")
+_MARKER = re.compile(
+    r"<!-- codecouncil (\S*) (summary|check|model|test|closed) ?(\w*) ?(\w*) -->\n\n"
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Ours:
     post: Post
     kind: str
     finding: str
+    fingerprint: str
+    """Stands for the finding in whichever file it is. Older comments have none."""
     text: str
 
 
@@ -35,8 +40,9 @@ class Plan:
     unchecked: int
 
 
-def marked(name: str, kind: str, text: str, finding: str = "") -> str:
-    return f"<!-- codecouncil {slug(name)} {f'{kind} {finding}'.strip()} -->\n\n{text}"
+def marked(name: str, kind: str, text: str, finding: str = "", fingerprint: str = "") -> str:
+    fields = f"{kind} {finding} {fingerprint}".strip()
+    return f"<!-- codecouncil {slug(name)} {fields} -->\n\n{text}"
 
 
 def ours(posts: Iterable[Post], login: str, name: str) -> list[Ours]:
@@ -44,7 +50,7 @@ def ours(posts: Iterable[Post], login: str, name: str) -> list[Ours]:
     own = [post for post in posts if post.user and post.user.login == login]
     found = [(post, _MARKER.match((post.body or "").replace("\r\n", "\n"))) for post in own]
     return [
-        Ours(post, marker[2], marker[3], marker.string[marker.end() :])
+        Ours(post, marker[2], marker[3], marker[4], marker.string[marker.end() :])
         for post, marker in found
         if marker and marker[1] == slug(name)
     ]
@@ -54,11 +60,14 @@ def plan(result: Result, files: Sequence[ChangedFile], earlier: Sequence[Ours], 
     findings = most_severe_first(result.findings)
     lines = _lines(findings, files)
     paired = _paired(findings, lines, earlier)
+    paired |= _renamed(result, paired, earlier)
     gravest = list(lines)[:MOST_COMMENTS]
     new: dict[str, dict[str, object]] = {}
     edits: dict[int, str] = {}
     for finding in findings:
-        body = marked(name, _kind(finding), bodies.comment(finding), finding.id)
+        body = marked(
+            name, _kind(finding), bodies.comment(finding), finding.id, _fingerprint(finding)
+        )
         if old := paired.get(finding.id):
             edits |= {old.post.id: body} if body != old.post.body else {}
         elif finding.id in gravest:
@@ -68,7 +77,8 @@ def plan(result: Result, files: Sequence[ChangedFile], earlier: Sequence[Ours], 
     unchecked = [old for old in left if old.kind != "closed" and not _rechecked(old, result)]
     for old in left:
         if old.kind != "closed" and old not in unchecked:
-            edits[old.post.id] = marked(name, "closed", _closing(old, result), old.finding)
+            text = _closing(old, result)
+            edits[old.post.id] = marked(name, "closed", text, old.finding, old.fingerprint)
     return Plan(new, set(paired), edits, len(left) - len(unchecked), len(unchecked))
 
 
@@ -104,6 +114,24 @@ def _paired(
     return paired
 
 
+def _fingerprint(finding: Finding) -> str:
+    raised_by = "" if finding.by_model else f"{finding.source} {finding.rule} {finding.about}"
+    return digest(raised_by, squeeze(finding.quote))[:8]
+
+
+def _renamed(result: Result, paired: dict[str, Ours], earlier: Sequence[Ours]) -> dict[str, Ours]:
+    """Pair each comment whose file is gone with the same finding in another file."""
+    present = result.subject.project.paths
+    spare = [old for old in earlier if old.post.path not in present and old not in paired.values()]
+    found = {}
+    for finding in result.findings:
+        same = [old for old in spare if old.fingerprint == _fingerprint(finding)]
+        if same and finding.id not in paired:
+            found[finding.id] = next((old for old in same if old.finding == finding.id), same[0])
+            spare.remove(found[finding.id])
+    return found
+
+
 def _rechecked(old: Ours, result: Result) -> bool:
     """Silence means something only if whoever raised the finding has looked again."""
     review = result.review
@@ -112,9 +140,11 @@ def _rechecked(old: Ours, result: Result) -> bool:
     tests = result.verification
     if old.kind == "test" and (tests.status in ("incomplete", "skipped") or tests.reason):
         return not result.subject.patches
-    if old.post.path not in {patch.path for patch in result.subject.patches}:
+    moves = {patch.source: patch.path for patch in result.subject.patches if patch.source}
+    path = moves.get(old.post.path, old.post.path)
+    if path not in {patch.path for patch in result.subject.patches}:
         return True
-    if old.post.path not in review.read or (old.kind == "check" and result.failed_checks):
+    if path not in review.read or (old.kind == "check" and result.failed_checks):
         return False
     return old.kind != "model" or bool(review.model)
 

@@ -257,3 +257,33 @@ def test_a_finding_that_returns_elsewhere_gets_a_new_comment(project, github, ac
     for _ in range(2):
         act()
     assert [comment["line"] for comment in github.comments] == [None, 31]
+
+
+def test_a_renamed_file_keeps_its_comments(project, github, act, reviewer):
+    project.commit({"a.py": "x = 1  # BUG\nprint(undefined)\n"})
+    act()
+    project.git("mv", "a.py", "b.py")
+    project.commit()
+    for comment in github.comments:
+        comment["line"] = None
+    act()
+    assert ["No longer" in comment["body"] for comment in github.comments] == [False, False]
+    [summary] = github.reviews
+    assert "b.py:2" in summary["body"]
+    act()
+    assert github.writes == [CHECK]
+
+    project.commit({"b.py": "x = 1  # BUG\n", "c.py": "x = 1  # BUG\n"})
+    act()
+    assert ["No longer" in comment["body"] for comment in github.comments] == [True, False, False]
+    assert github.comments[2]["path"] == "c.py"
+
+
+def test_a_comment_without_a_fingerprint_is_still_ours(project, github, act):
+    project.commit({"a.py": "print(undefined)\n"})
+    act()
+    [comment] = github.comments
+    current = comment["body"]
+    comment["body"] = re.sub(r" \w+ -->", " -->", current, count=1)
+    act()
+    assert [comment["body"] for comment in github.comments] == [current]
