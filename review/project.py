@@ -36,6 +36,11 @@ class Project:
 
     @cached_property
     def paths(self) -> frozenset[str]:
+        """Those of `all_paths` whose names can be printed."""
+        return frozenset(path for path in self.all_paths if path.isprintable())
+
+    @cached_property
+    def all_paths(self) -> frozenset[str]:
         """Tracked files, even deleted ones, and those that git does not ignore."""
         options = ("-z", "--cached", "--others", "--exclude-standard")
         listed = (
@@ -45,18 +50,16 @@ class Project:
         )
         gone = {path for path, snapshot in self._changed.items() if snapshot is None}
         known = {*listed, *self._changed} - gone
-        return frozenset(
-            p for p in known if p.isprintable() and not p.startswith(STATE_FOLDER + "/")
-        )
+        return frozenset(p for p in known if not p.startswith(STATE_FOLDER + "/"))
 
     def snapshot(self, path: str) -> Snapshot | None:
         if path in self._changed:
             return self._changed[path]
-        return self.snapshots([path]).get(path)
+        return self.snapshots([path]).get(path) if path in self.paths else None
 
     def snapshots(self, paths: Iterable[str]) -> dict[str, Snapshot]:
         """Many at once, which for a revision takes one call of git."""
-        wanted = [path for path in paths if path in self.paths]
+        wanted = [path for path in paths if path in self.all_paths]
         found = {path: self._changed[path] for path in wanted if path in self._changed}
         others = [path for path in wanted if path not in found]
         if self.revision:

@@ -83,13 +83,13 @@ def resolve(target: Target, root: Path, cwd: Path, skipper: Skipper) -> tuple[st
     if target.commit_msg is not None:
         title, subject = "the commit message", _with_message(subject, cwd / target.commit_msg)
     within = f" in {', '.join(target.paths)}" * bool(target.paths)
-    patches = tuple(replace(p, path=_legible(p.path)) for p in subject.patches)
-    return _legible(title + within), replace(
+    patches = tuple(replace(p, path=legible(p.path)) for p in subject.patches)
+    return legible(title + within), replace(
         subject, patches=patches, skipper=skipper, finished=True
     )
 
 
-def _legible(name: str) -> str:
+def legible(name: str) -> str:
     """No report can hold a name that is not UTF-8."""
     return os.fsencode(name).decode(errors="backslashreplace")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from codecouncil.demand import setting
+from codecouncil.demand.targets import legible
 from codecouncil.health import trend
 from review import analysers, modes
 from review.checks.shapes import code_lines
@@ -22,7 +23,7 @@ from review.subject import Patch, Subject
 from shared import skips
 from shared.errors import CouncilError
 from shared.findings import Finding, Severity, most_severe_first
-from shared.text import counted
+from shared.text import counted, listed
 
 POINTS: dict[Severity, float] = {"high": 10, "medium": 3, "low": 0.5}
 HALF_AT = 25
@@ -68,8 +69,10 @@ async def measure(path: Path, top: int, progress: Callable[[str], None]) -> Heal
     path = path.resolve()
     here = setting.find(path if path.is_dir() else path.parent)
     assert here.repo
-    chosen, within = here.config.settings, os.path.relpath(path, here.root)
-    subject = _everything(here, within)
+    chosen = here.config.settings
+    relative = os.path.relpath(path, here.root)
+    subject = _everything(here, relative)
+    within = legible(relative)
     sources = [p for p in subject.patches if not p.skipped and skips.is_source(p.path)]
     if not sources:
         raise CouncilError(f"{path} holds no source file that git would commit.")
@@ -95,10 +98,17 @@ async def measure(path: Path, top: int, progress: Callable[[str], None]) -> Heal
         analysers=ran,
         issues=_issues(findings)[:top],
         warnings=[
+            *_unread(subject),
             *_unanalysed(sources, tools),
             *(f.text for f in result.facts if f.section == "warnings"),
         ],
     )
+
+
+def _unread(subject: Subject) -> Iterator[str]:
+    names = [p.path for p in subject.patches if skips.is_unread_code(p.path, p.skipped)]
+    if names:
+        yield f"The score leaves out source that could not be read: {listed(names)}."
 
 
 def _unanalysed(sources: Sequence[Patch], tools: Sequence[analysers.Analyser]) -> Iterator[str]:
@@ -121,13 +131,14 @@ def _everything(here: setting.Setting, within: str) -> Subject:
     project = Project(here.root, {}, here.skip_reason)
     paths = [
         path
-        for path in sorted(project.paths)
+        for path in sorted(project.all_paths)
         if within == "." or f"{path}/".startswith(f"{within}/")
         if skips.by_name(path) in ("", skips.CREDENTIALS) and not is_sample(path)
     ]
     if len(paths) > MOST_FILES:
         raise CouncilError(f"health takes {MOST_FILES:,} files, not {len(paths):,}: name a folder.")
-    patches = tuple(Patch(path, None, now) for path, now in project.snapshots(paths).items())
+    snapshots = project.snapshots(paths)
+    patches = tuple(Patch(legible(path), None, now) for path, now in snapshots.items())
     return Subject(
         here.root, patches, finished=True, skipper=here.skip_reason, dismissed=here.dismissed()
     )

@@ -1,8 +1,10 @@
 import json
+import os
 
 import pytest
 
 from codecouncil.health.trend import sparkline
+from shared.skips import MAX_FILE_BYTES
 
 LONG = "package a\n\nfunc long() {\n" + "\tstep()\n" * 200 + "}\n\nfunc short() {\n\tstep()\n}\n"
 
@@ -42,3 +44,21 @@ def test_bad_paths(project, command, tmp_path):
 
 def test_a_sparkline_makes_no_cliff_of_one_point():
     assert [sparkline(s) for s in ([90, 91], [0, 50, 100], [70])] == ["▄▅", "▁▅█", "▅"]
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"), [(b"caf\xe9.py", "caf\\xe9.py"), (b"a\xc2\xa0b.py", "a\xa0b.py")]
+)
+def test_a_file_with_an_odd_name_counts(project, health, name, shown):
+    try:
+        project.write(os.fsdecode(name), "print(undefined)\n")
+    except OSError:
+        pytest.skip("this file system takes no such name")
+    measured = health()
+    assert (measured["files"], measured["warnings"]) == (2, [])
+    assert [issue["file"] for issue in measured["issues"]] == [shown]
+
+
+def test_source_that_cannot_be_read_is_named(project, health):
+    project.write("big.py", "x = 1\n" * (MAX_FILE_BYTES // 5))
+    assert health()["warnings"] == ["The score leaves out source that could not be read: big.py."]
