@@ -11,6 +11,7 @@ from evals.scoring import Score, score
 from review.limits import Limits
 from review.seats import Seat
 from shared.errors import CouncilError
+from shared.findings import Severity
 from shared.gateway import BYTES_PER_TOKEN, Gateway, Meter
 from shared.records import Marks
 
@@ -61,15 +62,20 @@ def _tokens(each: Case, rules: str) -> int:
     return (_PROMPT_BYTES + len(rules) + shown) // BYTES_PER_TOKEN + _REPLY_TOKENS
 
 
-async def compare(trial: Trial, gateway: Gateway, old: str, new: str, meter: Meter) -> Verdict:
-    """A gain on the cases behind the edit cannot make up for a loss on the others."""
+async def compare(
+    trial: Trial, gateway: Gateway, old: str, new: str, meter: Meter, floor: Severity
+) -> Verdict:
+    """Score both sets of rules by the findings that would be delivered: those from `floor` up.
+
+    A gain on the cases behind the edit cannot make up for a loss on the others.
+    """
     passed, reasons, marks = True, [], None
     for title, cases in (("unseen", trial.unseen), ("cited", trial.seen)):
         scores = []
         for rules in (old, new) if cases else ():
             attempts: list[Attempt] = []
             for each in cases:
-                limits = Limits(tokens=meter.allowance - meter.usage.tokens)
+                limits = Limits(floor, tokens=meter.allowance - meter.usage.tokens)
                 seats = [Seat("critic", gateway)]
                 attempts.append(await replay(each, seats, rules, limits, prove=False, checks=False))
                 meter.usage += attempts[-1].usage

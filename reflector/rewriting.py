@@ -10,6 +10,7 @@ from reflector.errands import Rewriting
 from reflector.rules import edited, gist, parse
 from review import prompts
 from shared.errors import CouncilError
+from shared.findings import Severity
 from shared.gateway import Gateway, Meter
 from shared.paths import Repo
 from shared.records import Proposed, RuleEdit
@@ -28,7 +29,9 @@ class RewriteReply(Struct, frozen=True, kw_only=True):
     evidence: list[str] | None = None
 
 
-async def propose(repo: Repo, errand: Rewriting, gateway: Gateway, meter: Meter) -> Proposed:
+async def propose(
+    repo: Repo, errand: Rewriting, gateway: Gateway, meter: Meter, floor: Severity
+) -> Proposed:
     try:
         trial = gate.choose(
             case.own(repo), errand.seen, errand.draft.id, errand.rules, meter.allowance
@@ -47,7 +50,7 @@ async def propose(repo: Repo, errand: Rewriting, gateway: Gateway, meter: Meter)
     flaw = _flaw(reply, edit, errand) or "It cites no outcome." * (not cites)
     if flaw or candidate is None:
         return replace(proposed, verdict="rejected", reason=flaw or "It names no rule.")
-    verdict = await gate.compare(trial, gateway, errand.rules, candidate, meter)
+    verdict = await gate.compare(trial, gateway, errand.rules, candidate, meter, floor)
     if verdict.passed is None:
         return replace(proposed, considered=(), reason=verdict.reason)
     outcome: Literal["adopted", "rejected"] = "adopted" if verdict.passed else "rejected"

@@ -20,7 +20,7 @@ from shared import settings
 from shared.errors import CouncilError
 from shared.faults import ModelError
 from shared.files import digest
-from shared.findings import Finding, Usage
+from shared.findings import Finding, Severity, Usage
 from shared.gateway import Gateway, Meter, keeper
 from shared.paths import Repo
 from shared.records import Grade, Graded, Learned, Spent
@@ -66,7 +66,9 @@ async def _grade(errand: Grading, gateway: Gateway, meter: Meter) -> Graded:
     return replace(errand.draft, grade=reply.grade, reason=reason)
 
 
-async def _answer(repo: Repo, errand: Errand, gateway: Gateway | None, meter: Meter) -> Answer:
+async def _answer(
+    repo: Repo, errand: Errand, gateway: Gateway | None, meter: Meter, floor: Severity
+) -> Answer:
     if gateway is None:
         return errand.draft
     with suppress(ModelError):
@@ -74,7 +76,7 @@ async def _answer(repo: Repo, errand: Errand, gateway: Gateway | None, meter: Me
             return await _distill(repo, errand, gateway, meter)
         if isinstance(errand, Grading):
             return await _grade(errand, gateway, meter)
-        return await rewriting.propose(repo, errand, gateway, meter)
+        return await rewriting.propose(repo, errand, gateway, meter, floor)
     return errand.draft
 
 
@@ -82,9 +84,10 @@ async def _work(repo: Repo, order: Order) -> None:
     config = settings.load(repo)
     endpoint, left = config.endpoint(), order.tokens
     gateway = Gateway(endpoint, config.settings, keeper(repo)) if endpoint else None
+    floor = config.settings.min_severity
     for errand in order.errands:
         meter, told = Meter(left), Usage()
-        work = asyncio.ensure_future(_answer(repo, errand, gateway, meter))
+        work = asyncio.ensure_future(_answer(repo, errand, gateway, meter, floor))
         while not work.done():
             await asyncio.wait([work], timeout=_ACCOUNT_SECONDS)
             name = digest(errand.draft.id, time.time())
