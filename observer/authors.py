@@ -89,7 +89,8 @@ def claim(
         strength = min(strength, _NAMED)
     running = [w for w in (best if strength == _EDITED else best + moving) if w.end is None]
     # An open window may be a permission prompt that will be refused, so it names nobody yet.
-    ended = [w for w in best if w.end is not None or (hasty and w.call.command)]
+    # Only a command that runs git itself is taken to be behind a hasty claim.
+    ended = [w for w in best if w.end is not None or (hasty and w.call.git)]
     return Claim(
         author=_sole({w.author for w in ended}) if ended == best or strength == _EDITED else None,
         running=bool(running),

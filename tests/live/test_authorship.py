@@ -244,3 +244,18 @@ def test_an_edit_that_is_seen_under_its_temporary_name_is_the_agents(council, pr
     heard = agent.fire("PostToolUse", **call, tool_response={}) + agent.stop()
     assert f"{name}:2" in heard
     assert [(c.path, c.author) for c in council.changes()] == [(name, Author(agent.session))]
+
+
+@pytest.mark.parametrize("was_allowed", [True, False])
+def test_a_commit_made_while_a_command_is_open_is_the_agents_only_if_that_ran(
+    council, project, was_allowed
+):
+    agent = council.agent()
+    call = {"tool_name": "Bash", "tool_input": {"command": "./release.sh"}, "tool_use_id": "1"}
+    agent.fire("PreToolUse", **call)
+    project.commit({"app.py": BUGGY})
+    assert until(council.findings)[0].author is None
+    if was_allowed:
+        assert "app.py:2" in agent.fire("PostToolUse", **call, tool_response={}) + agent.stop()
+    else:
+        assert agent.prompt("No, I did it myself.") + agent.stop() == ""
