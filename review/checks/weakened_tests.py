@@ -168,7 +168,12 @@ def _remarks(pair: Pair) -> Iterator[str]:
 def _lost_rows(suite: Suite, pair: Pair) -> Iterator[str]:
     """Name the rows of a parametrised test that were removed or changed, and did not move."""
     old, new = pair.old.table, pair.new.table
-    if not old or not new:
+    if not old or new is None:
+        return
+    if not new:  # its rows may now be in a loop, a fixture or a mark that tests share
+        file = squeeze("".join(suite.patches[pair.new.path].new))
+        if any(squeeze(written) not in file for written in old.values()):
+            yield f"had {counted(len(old), 'row')} and now has none"
         return
     columns = {squeeze(_parameters(case)) for case in (pair.old, pair.new)}
     if len(columns) > 1:  # every row differs, so only their number tells

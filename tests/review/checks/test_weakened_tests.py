@@ -235,7 +235,15 @@ def test_rows_with_other_columns_are_counted(change):
     ]
 
 
+@pytest.mark.parametrize("new", [marked("[]"), ADDS], ids=["empty", "not parametrised"])
+def test_a_test_that_lost_all_its_rows(change, new):
+    assert remarks(change, py(marked(ROWS)), py(new)) == [
+        (CHANGED_TEST, "had 3 rows and now has none.")
+    ]
+
+
 SAME_ROWS = {
+    "a shared mark": marked(ROWS, "").replace("@", "rows = ") + "@rows\n" + PY_BODY,
     "added and reordered": marked("[([], 0), ([4], 4), ([2,3],5,), ([1], 1)]"),
     "given an id": marked(ROWS.replace("([], 0)", "pytest.param([], 0, id='none')")),
     "moved to a name": f"ROWS = {ROWS}\n" + marked("ROWS"),
