@@ -34,26 +34,65 @@ _KEPT = ("exclude", "extend-exclude", "builtins", "target-version")
 _KEPT_LINT = (
     "ignore", "extend-ignore", "per-file-ignores", "extend-per-file-ignores", "dummy-variable-rgx",
 )  # fmt: skip
+_MOST_EXTENDED = 5
 
 
 def _arguments(desk: Desk) -> list[str]:
     """ruff takes the nearest ruff.toml, so ours stand where the project has its settings."""
     desk.write(f"{FILES}/ruff.toml", _configuration({}))
     for path, text in desk.settings("pyproject.toml", "ruff.toml", ".ruff.toml").items():
-        theirs = configuration.parsed(path, text)
-        own = theirs.get("tool", {}).get("ruff") if path.endswith("pyproject.toml") else theirs
+        own = _section(path, text)
         if own is not None:
-            desk.write(os.path.join(FILES, os.path.dirname(path), "ruff.toml"), _configuration(own))
+            ours = _configuration(_extended(desk, path, own, _MOST_EXTENDED))
+            desk.write(os.path.join(FILES, os.path.dirname(path), "ruff.toml"), ours)
     return ["check", "--no-cache", "--no-respect-gitignore", "--output-format=sarif", FILES]
 
 
+def _section(path: str, text: str) -> dict[str, Any] | None:
+    """Return ruff's settings in a file, with those under `lint` moved to the top."""
+    theirs = configuration.parsed(path, text)
+    own = theirs.get("tool", {}).get("ruff") if path.endswith("pyproject.toml") else theirs
+    return None if own is None else own | own.get("lint", {})
+
+
+def _extended(desk: Desk, path: str, own: dict[str, Any], depth: int) -> dict[str, Any]:
+    """Add the settings of the file that `extend` names, if that is a file of the project."""
+    if "extend" not in own or depth == 0:
+        return own
+    parent = os.path.normpath(os.path.join(os.path.dirname(path), own["extend"]))
+    text = desk.texts([parent]).get(parent, "")
+    inherited = _extended(desk, parent, _section(parent, text) or {}, depth - 1)
+    if os.path.dirname(parent) != os.path.dirname(path):
+        inherited = _rebased(inherited, os.path.dirname(parent), os.path.dirname(path))
+    merged = inherited | own
+    for key in ("ignore", "extend-ignore"):
+        earlier = [] if "select" in own else inherited.get(key, [])  # as ruff does
+        merged[key] = [*earlier, *own.get(key, [])]
+    return merged
+
+
+def _rebased(settings: dict[str, Any], source: str, target: str) -> dict[str, Any]:
+    """Make the file patterns of settings from one folder mean the same files in another."""
+
+    def moved(pattern: str) -> str:
+        if "/" not in pattern or pattern.startswith("!"):
+            return pattern
+        return os.path.relpath(os.path.join(source, pattern), target or ".")
+
+    rebased = dict(settings)
+    for key in settings.keys() & {"exclude", "extend-exclude"}:
+        rebased[key] = [moved(pattern) for pattern in settings[key]]
+    for key in settings.keys() & {"per-file-ignores", "extend-per-file-ignores"}:
+        rebased[key] = {moved(pattern): rules for pattern, rules in settings[key].items()}
+    return rebased
+
+
 def _configuration(theirs: dict[str, Any]) -> str:
-    lint = theirs | theirs.get("lint", {})
     return tomli_w.dumps(
         {
             "exclude": [],
             **{key: theirs[key] for key in _KEPT if key in theirs},
-            "lint": {"select": _RULES, **{key: lint[key] for key in _KEPT_LINT if key in lint}},
+            "lint": {"select": _RULES, **{key: theirs[key] for key in _KEPT_LINT if key in theirs}},
         }
     )
 

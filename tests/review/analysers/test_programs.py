@@ -152,3 +152,18 @@ def test_code_that_does_not_compile_is_not_called_clean(project, real):
     assert real("clippy", {"src/lib.rs": "pub fn f() -> u8 { true }\n"}).facts == [
         "clippy checked nothing, as the code does not compile (mismatched types)."
     ]
+
+
+def test_ruff_follows_extend_within_the_project(project, real):
+    shared = "ignore = ['F631']\nper-file-ignores = {'lib/old/*' = ['F632']}\n"
+    project.commit(
+        {
+            "pyproject.toml": f"[tool.ruff.lint]\n{shared}",
+            "lib/ruff.toml": "extend = '../pyproject.toml'\nlint.ignore = ['F401']\n",
+            "loop/ruff.toml": "extend = 'ruff.toml'\n",
+        }
+    )
+    code = "import os\nassert (1, 2)\nprint(input() is 'a')\n"
+    files = {"lib/a.py": code, "lib/old/a.py": code, "loop/a.py": "assert (1, 2)\n"}
+    found = sorted((finding.file, finding.about) for finding in real("ruff", files).findings)
+    assert found == [("lib/a.py", "F632"), ("loop/a.py", "F631")]
