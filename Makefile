@@ -1,4 +1,4 @@
-.PHONY: docs test chaos bench evals lint vscode setup
+.PHONY: docs test chaos bench evals lint wheels vscode setup
 
 BIN := .venv/bin
 
@@ -22,6 +22,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+wheels: setup
+	"$$(scripts/find-uv .tools/uv)" export --frozen --no-dev --all-extras --no-hashes --no-emit-project | \
+		$(BIN)/python -m scripts.wheels
 
 vscode: setup
 	cd editors/vscode && npm ci --no-fund --no-audit --loglevel=error && npm test && npm run package

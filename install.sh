@@ -22,6 +22,11 @@ done
 command -v git >/dev/null || fail "git is missing: install it and run this again."
 [ ! -e "$link" ] || [ -L "$link" ] || fail "$link is some other program: move it away first."
 
+# On an Intel Mac or macOS 13 (Darwin 22), embeddings have no wheels for Python 3.14.
+case "$extras $(uname -srm)" in
+  *embeddings*"Darwin "*x86_64 | *embeddings*"Darwin 22."*) export UV_PYTHON=">=3.11,<3.14" ;;
+esac
+
 mkdir -p "$home" "$(dirname "$link")"
 chmod 700 "$home"
 uv=$("$source/scripts/find-uv" "$home/uv")
