@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.shared.exceptions import MCPError
 from mcp.types import INVALID_PARAMS, ToolAnnotations
 from pydantic import BaseModel, ConfigDict, Field
 
-from codecouncil import overview, receipt, reports
+from codecouncil import mcp_progress, overview, receipt, reports
 from codecouncil.council import asking, recording, room
 from codecouncil.council.matter import Matter, folder_around
 from codecouncil.council.minutes import Minutes
@@ -88,6 +88,7 @@ class Tools:
 
     async def review(
         self,
+        context: Context,
         target: Change | None = None,
         mode: ModeName | None = None,
         lens: Literal["security", "perf", "arch", "sanity"] | None = None,
@@ -126,10 +127,12 @@ class Tools:
                 disable_tools=disable_tools,
                 description=redact(description),
             )
-            return data.fields(await reviewing.run(request, self._cwd))
+            async with mcp_progress.reporting(context) as progress:
+                return data.fields(await reviewing.run(request, self._cwd, progress))
 
     async def ask(
         self,
+        context: Context,
         question: str,
         pack: Pack = None,
         target: Change | None = None,
@@ -144,10 +147,12 @@ class Tools:
             matter = Matter(self._cwd, question, self._target(target), Extras(suggestions))
             if matter.here.config.endpoint() is None:
                 return asking.prompt(matter, pack, vote=decide)
-            return talk.as_markdown(await asking.ask(matter, pack, lambda _: None, vote=decide))
+            async with mcp_progress.reporting(context) as progress:
+                return talk.as_markdown(await asking.ask(matter, pack, progress, vote=decide))
 
     async def convene(
         self,
+        context: Context,
         question: str = "",
         pack: Pack = None,
         councils: Annotated[str | None, Field(description="Several packs: A,B")] = None,
@@ -160,7 +165,8 @@ class Tools:
             sitting = room.councils(matter.folder, pack, councils)
             if not api:
                 return room.prompt(matter, sitting) + _RECORD_IT
-            held = await room.hold(matter, sitting, lambda _: None)
+            async with mcp_progress.reporting(context) as progress:
+                held = await room.hold(matter, sitting, progress)
             return talk.as_markdown(held) if held.outcome == "incomplete" else self._saved(held)
 
     def record(self, answer: str | dict[str, Any]) -> str:

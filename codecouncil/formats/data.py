@@ -17,6 +17,7 @@ Json = dict[str, Any]
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
+_COMMIT_MESSAGE_FILE = ".git/COMMIT_EDITMSG"
 _LEVELS = {"high": "error", "medium": "warning", "low": "note"}
 _LIVE_ONLY = ("author", "snapshot", "returns", "tree", "origin", "most_deliveries", "withdrawn")
 # In SARIF an error notification means that the tool did not finish. A failing test is a result.
@@ -93,18 +94,23 @@ def _message(text: str) -> Json:
     return {"text": re.sub(r"[{}]", r"\g<0>\g<0>", text).replace("](", "] (")}
 
 
-def _result(finding: Finding) -> Json:
-    fix = f"Suggestion:\n{finding.suggestion}" * bool(finding.suggestion)
-    lines = span(finding)
-    place = {
-        "artifactLocation": {"uri": quote(os.fsencode(finding.file)), "uriBaseId": "%SRCROOT%"},
+def _place(finding: Finding) -> Json:
+    """Code scanning refuses a whole log if one result has no location, or one before line 1."""
+    lines = span(finding) if finding.file and finding.line > 0 else range(1, 2)
+    file = finding.file or _COMMIT_MESSAGE_FILE
+    return {
+        "artifactLocation": {"uri": quote(os.fsencode(file)), "uriBaseId": "%SRCROOT%"},
         "region": {"startLine": lines.start, "endLine": lines.stop - 1},
     }
+
+
+def _result(finding: Finding) -> Json:
+    fix = f"Suggestion:\n{finding.suggestion}" * bool(finding.suggestion)
     return {
         "ruleId": _rule(finding),
         "level": _LEVELS[finding.severity],
         "message": _message("\n".join(filter(None, (finding.issue, finding.rationale, fix)))),
-        "locations": [{"physicalLocation": place}] * bool(finding.file),
+        "locations": [{"physicalLocation": _place(finding)}],
         "partialFingerprints": {"codecouncil/v1": finding.id},
         "properties": {"evidence": finding.evidence, "source": finding.source},
     }

@@ -190,6 +190,36 @@ def test_tools_use_the_configured_model(project, model, name, arguments, expecte
     assert expected in asyncio.run(use())
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("review", {"prove": False}),
+        ("ask", {"question": "Queue or cron?"}),
+        ("convene", {"question": "Queue or cron?", "api": True}),
+    ],
+)
+def test_progress_goes_on_while_a_model_is_silent(project, reviewer, monkeypatch, name, arguments):
+    monkeypatch.setattr("codecouncil.mcp_progress._INTERVAL_SECONDS", 0.05)
+    project.write("app.py", "x = 2\n")
+    reviewer.open.clear()
+    while_waiting = []
+
+    async def note(progress, total, message):
+        if reviewer.requests and not reviewer.open.is_set():
+            while_waiting.append((progress, message))
+        if len(while_waiting) == 3:
+            reviewer.open.set()
+
+    async def use():
+        async with Client(build(project.root)) as client, asyncio.timeout(60):
+            return await client.call_tool(name, arguments, progress_callback=note)
+
+    assert not asyncio.run(use()).is_error
+    numbers = [number for number, _ in while_waiting]
+    assert (len(numbers), numbers) == (3, sorted(set(numbers)))
+    assert not while_waiting[-1][1].startswith("starting")
+
+
 def test_live_findings(project, council):
     agent = council.agent()
     agent.write("a.py", "x = 1  # BUG\n")

@@ -130,6 +130,18 @@ def test_sarif_follows_the_schema(command, hostile, program):
     assert sorted(place["region"]["startLine"] for place in places) == [1, 2, 3]
 
 
+def test_sarif_gives_a_finding_in_the_commit_message_a_location(project, command, tmp_path):
+    project.write("app.py", "x = 1\n")
+    project.git("add", "app.py")
+    message = tmp_path / "message"
+    message.write_text(f"Use {credentials.github()}\n")
+    done = command("review", "--commit-msg", message, "--output", "sarif")
+    [result] = json.loads(done.stdout)["runs"][0]["results"]
+    [location] = result["locations"]
+    assert location["physicalLocation"]["artifactLocation"]["uri"] == ".git/COMMIT_EDITMSG"
+    assert location["physicalLocation"]["region"] == {"startLine": 1, "endLine": 1}
+
+
 def test_colour_in_a_terminal_but_not_in_ci(project, terminal, home):
     project.write("a.py", "print(undefined)\n")
     for extra, coloured in (({}, True), ({"CI": "true"}, False)):
