@@ -18,7 +18,7 @@ from hooks.agents import DEFAULT
 from hooks.agents.agent import Agent
 from review.engine import review
 from review.modes import LIVE
-from review.sandbox import choice
+from review.sandbox import choice, toolchains
 from review.seats import Seat
 from review.subject import NOWHERE, Patch, Subject
 from shared import git, output, presence, settings
@@ -134,6 +134,8 @@ def _hooks(repo: Repo, agent: Agent) -> Result:
         status = place.status()
     except CouncilError as error:
         return Result("hooks", "failed", str(error))
+    if cause := agent.why_disabled(place.path):
+        return Result("hooks", "failed", cause)
     if status == "not installed" and agent is DEFAULT:
         return Result("hooks", "note", "not installed yet: `codecouncil .` installs them.")
     if status != "installed":
@@ -158,7 +160,8 @@ async def _model(repo: Repo | None) -> AsyncIterator[Result]:
     try:
         config = settings.load(repo)
         yield Result(part, "ok", "all valid")
-        yield await _sandbox(config.settings.sandbox)
+        async for result in _sandbox(config.settings.sandbox, repo):
+            yield result
         part = "key"
         endpoint, prober = config.endpoint(), config.prober()
     except CouncilError as error:
@@ -178,13 +181,23 @@ async def _model(repo: Repo | None) -> AsyncIterator[Result]:
         yield await _sample("prober", prober, config.settings)
 
 
-async def _sandbox(setting: str) -> Result:
-    sandbox = await choice.find(setting)
+async def _sandbox(setting: str, repo: Repo | None) -> AsyncIterator[Result]:
+    sandbox = await choice.find(setting, repo.root if repo else None)
     if not sandbox.name:
-        return Result("sandbox", "note", sandbox.problem)
-    return Result(
+        yield Result("sandbox", "note", sandbox.problem)
+        return
+    yield Result(
         "sandbox", "ok", f"{sandbox.name} blocked a read, a write, a chmod and a connection"
     )
+    if repo is None:
+        return
+    for each in await toolchains.try_each(sandbox, repo.root):
+        part = each.name.lower()
+        if each.flaw:
+            text = f"{each.program} fails in {sandbox.name}, so its tests may too: {each.flaw}"
+            yield Result(part, "note", text)
+        else:
+            yield Result(part, "ok", f"{each.program} runs in the sandbox")
 
 
 async def _sample(part: str, endpoint: Endpoint, chosen: settings.Settings) -> Result:

@@ -35,7 +35,7 @@ class Bench:
     def sandbox(self) -> asyncio.Task[choice.Sandbox]:
         setting = self.settings.sandbox
         if setting not in self._sandboxes:
-            self._sandboxes[setting] = asyncio.create_task(choice.find(setting))
+            self._sandboxes[setting] = asyncio.create_task(choice.find(setting, self._repo.root))
         return self._sandboxes[setting]
 
     def refresh(self) -> bool:

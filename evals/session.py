@@ -97,7 +97,8 @@ async def _run(repo: Repo | None, cases: list[Case], options: Options) -> Run:
     if not endpoints and not options.no_model:
         endpoints = list(filter(None, [config.endpoint()]))
     seats = [Seat("critic", Gateway(endpoint, chosen)) for endpoint in endpoints]
-    versions, sandbox = _versions(repo, options.rules), await choice.find(chosen.sandbox)
+    versions = _versions(repo, options.rules)
+    sandbox = await choice.find(chosen.sandbox, repo.root if repo else None)
     if not sandbox.name and (options.prove or not seats):
         raise CouncilError(sandbox.problem + " With a model, --no-prove needs no sandbox.")
     limits = Limits(floor=chosen.min_severity, sandbox=sandbox)

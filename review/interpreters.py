@@ -2,13 +2,12 @@
 
 import os
 import re
-import shutil
 import subprocess
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from shared import git
+from shared import git, search_path
 from shared.files import decode, read_inside
 
 _VENV_NAMES = (".venv", "venv", "env", ".env")
@@ -81,10 +80,7 @@ def _installation(program: Path) -> list[Path]:
 
 
 def _on_path(name: str, root: Path, *question: str) -> Path | None:
-    folders = [
-        f for f in os.get_exec_path() if os.path.isabs(f) and not Path(f).is_relative_to(root)
-    ]
-    found = shutil.which(name, path=os.pathsep.join(folders))
+    found = search_path.which(name, root)
     return _behind_shims(found, root, question) if found else None
 
 
@@ -95,6 +91,7 @@ def _behind_shims(program: str, root: Path, question: tuple[str, ...]) -> Path |
         said = subprocess.run(
             [program, *question],
             cwd=root,
+            env=os.environ | {"PATH": search_path.for_child(root)},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=10,

@@ -74,6 +74,7 @@ def status(repo: Path, agent: "Agent | None", **which: bool) -> None:
     """Say whose hooks are installed."""
     from hooks import git_hooks, installing
     from shared.state import find_repo
+    from shared.text import printable
 
     found, asked = find_repo(repo), _git_hooks(**which)
     agents = [agent] if agent else [] if asked else installing.present(found)
@@ -82,6 +83,8 @@ def status(repo: Path, agent: "Agent | None", **which: bool) -> None:
         click.echo(f"The hooks for {each.title} are {place.status()}.")
         if place.status() == "installed" and not each.is_approved(place.path):
             click.echo(each.advice)
+        if cause := each.why_disabled(place.path):
+            click.echo(printable(cause))
     if not agents and not asked:
         click.echo("No agent has hooks.")
     for name in asked or (() if agent else git_hooks.ARGUMENTS):

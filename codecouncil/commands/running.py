@@ -92,5 +92,7 @@ def doctor(ctx: click.Context) -> None:
     from codecouncil import diagnosis
     from shared import output
 
-    is_healthy = asyncio.run(diagnosis.run(Path.cwd(), output.terminal().print))
+    terminal = output.terminal()
+    terminal.soft_wrap = True  # a command that is broken into lines cannot be pasted
+    is_healthy = asyncio.run(diagnosis.run(Path.cwd(), terminal.print))
     ctx.exit(0 if is_healthy else 1)

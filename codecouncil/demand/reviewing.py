@@ -111,7 +111,7 @@ async def run(
     if not_run:
         mode = replace(mode, trials=(_reporting(not_run),))
     confined = not not_run or any(t.confined and any(map(t.reads, subject.patches)) for t in tools)
-    sandbox = await choice.find(chosen.sandbox) if confined else choice.Sandbox()
+    sandbox = await choice.find(chosen.sandbox, subject.root) if confined else choice.Sandbox()
     unreadable = {}
     if not of_message:
         checks = (*mode.checks, analysers.source(tools, sandbox))

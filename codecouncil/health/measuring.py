@@ -78,7 +78,7 @@ async def measure(path: Path, top: int, progress: Callable[[str], None]) -> Heal
         raise CouncilError(f"{path} holds no source file that git would commit.")
     tools = analysers.choose(chosen.enable_tools, chosen.disable_tools, quick=False)
     confined = any(tool.confined and any(map(tool.reads, sources)) for tool in tools)
-    sandbox = await choice.find(chosen.sandbox) if confined else choice.Sandbox()
+    sandbox = await choice.find(chosen.sandbox, subject.root) if confined else choice.Sandbox()
     mode = replace(
         modes.HEALTH, checks=(*modes.HEALTH.checks, analysers.source(tools, sandbox, most=10**6))
     )

@@ -62,6 +62,8 @@ class Agent:
     """What the user has to do before new hooks run."""
     is_approved: Callable[[Path], bool] = lambda _: True
     """False if the hooks in this file are known to wait for that."""
+    why_disabled: Callable[[Path], str] = lambda _: ""
+    """The setting that switches the hooks in this file off, and the remedy. Empty if none does."""
 
 
 def decode(payload: bytes, kind: type[Payload]) -> Payload | None:

@@ -1,5 +1,9 @@
 """Claude Code's hook contract."""
 
+import os
+import sys
+from pathlib import Path
+
 import msgspec
 
 from hooks.agents.agent import Agent, Event, Json, Line, Request, decode
@@ -22,6 +26,10 @@ from shared.text import printable
 FILE = ".claude/settings.local.json"
 
 _INTERACTIVE = ("cli", "claude-vscode", "claude-desktop")
+_MANAGED = Path(
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code",
+    "managed-settings.json",
+)
 _OCCASIONS: dict[str, Occasion] = {
     "UserPromptSubmit": "prompt",
     "PostToolUse": "tool",
@@ -50,6 +58,32 @@ class _Payload(msgspec.Struct):
     duration_ms: float | None = None
     last_assistant_message: str | None = None
     background_tasks: list[_Task] = []
+
+
+class _Switches(msgspec.Struct, rename="camel"):
+    disable_all_hooks: bool | None = None
+    allow_managed_hooks_only: bool = False
+
+
+def _switches(file: Path) -> _Switches:
+    try:
+        return decode(file.read_bytes(), _Switches) or _Switches()
+    except OSError:
+        return _Switches()
+
+
+def _why_disabled(local: Path) -> str:
+    """The first file that sets `disableAllHooks`, in Claude Code's order of precedence, decides."""
+    if _switches(_MANAGED).allow_managed_hooks_only:
+        return f"`allowManagedHooksOnly` in {_MANAGED} allows no hooks: ask your administrator."
+    user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
+    for file in (_MANAGED, local, local.with_name("settings.json"), user):
+        is_disabled = _switches(file).disable_all_hooks
+        if is_disabled:
+            return f"`disableAllHooks` in {file} switches the hooks off: remove it."
+        if is_disabled is not None:
+            break
+    return ""
 
 
 def _groups(line: Line) -> dict[str, Json]:
@@ -111,4 +145,11 @@ def _signal(fields: _Payload, author: Author, now: float) -> AgentSignal | None:
     return None
 
 
-AGENT = Agent(name="claude", title="Claude Code", file=FILE, groups=_groups, read=_read)
+AGENT = Agent(
+    name="claude",
+    title="Claude Code",
+    file=FILE,
+    groups=_groups,
+    read=_read,
+    why_disabled=_why_disabled,
+)

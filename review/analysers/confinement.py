@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from review.analysers import programs
 from review.analysers.analyser import Analyser, AnalyserError, Remark, Toolchain
 from review.analysers.desk import Desk
 from review.analysers.running import decoded
@@ -16,6 +15,7 @@ from review.interpreters import Interpreter
 from review.sandbox.choice import Sandbox
 from review.stage.stage import Stage
 from review.subject import Patch, Subject
+from shared import search_path
 
 
 def remarks(
@@ -29,7 +29,7 @@ def remarks(
     """With them, the files that were not checked, and why. One package's fault is its own."""
     if not sandbox.name:
         raise AnalyserError(f"it runs the project's code and has no sandbox. {sandbox.problem}")
-    search = programs.search_path(subject.root)
+    search = search_path.for_child(subject.root)
     toolchain = analyser.toolchain(program, search) if analyser.toolchain else Toolchain(program)
     packages: dict[str, list[str]] = {}
     for patch in patches:

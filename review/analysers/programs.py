@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from review.analysers.analyser import Analyser, AnalyserError
+from shared import search_path
 
 # HOME, because version managers and `pip install --user` keep programs under it.
 _INHERITED = (
@@ -17,21 +18,10 @@ _INHERITED = (
 )  # fmt: skip
 
 
-def search_path(root: Path | None) -> str:
-    """PATH without the folders that a reviewed repository could have filled."""
-    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-    return os.pathsep.join(folder for folder in folders if not _inside(folder, root))
-
-
 def find(analyser: Analyser, root: Path | None = None) -> str | None:
-    """With a root, only a program outside it."""
+    """With a root, only a program outside it. A full path is one that is installed with us."""
     name = analyser.program or analyser.name
-    found = shutil.which(name, path=search_path(root))
-    return None if found and found != name and _inside(found, root) else found
-
-
-def _inside(path: str, root: Path | None) -> bool:
-    return root is not None and Path(path).resolve().is_relative_to(root.resolve())
+    return shutil.which(name) if os.path.isabs(name) else search_path.which(name, root)
 
 
 def starter(program: str) -> list[str]:

@@ -12,7 +12,7 @@ from review.analysers.desk import FILES, Desk
 from review.checks.trees import masked
 from review.stage.originals import original
 from review.subject import Patch, Subject
-from shared import scratch
+from shared import scratch, search_path
 from shared.redaction import redact
 from shared.text import one_line
 
@@ -28,7 +28,7 @@ def remarks(
         for patch in patches:
             desk.write(f"{FILES}/{patch.path}", _content(analyser, subject, patch))
         variables = {
-            **programs.environment(programs.search_path(subject.root)),
+            **programs.environment(search_path.for_child(subject.root)),
             **dict.fromkeys(("TMPDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"), str(folder)),
             **analyser.variables,
         }

@@ -1,22 +1,28 @@
 """What is run in a sandbox, and what it may touch."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 MEMORY_BYTES = 2 << 30
 PROCESSES = 128
+THREADS = PROCESSES * (16 + (os.cpu_count() or 1))
+"""Linux's limit counts threads. Node starts a dozen, and many libraries one for each core."""
 OUTPUT_BYTES = 8 << 20
 FILE_BYTES = 256 << 20
 
 _SYSTEM = (
     "usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store", "System/Library",
-    "System/Cryptexes", "Library/Frameworks", "Library/Developer",
-    "opt/homebrew/Cellar", "opt/homebrew/opt",
-    "opt/homebrew/lib", "private/var/db/timezone", "private/etc/ssl",
+    "System/Cryptexes", "System/Volumes/Preboot/Cryptexes", "Library/Apple", "Library/Frameworks",
+    "Library/Developer", "opt/homebrew/Cellar", "opt/homebrew/opt", "opt/homebrew/lib",
+    "opt/homebrew/etc/ca-certificates", "private/var/db/timezone", "private/etc/ssl",
+    "private/var/db/DarwinDirectory/local/recordStore.data",
     "etc/ld.so.*", "etc/alternatives", "etc/ssl/certs", "etc/ssl/openssl.cnf", "etc/passwd",
     "etc/group", "etc/hosts", "etc/nsswitch.conf", "etc/localtime", "etc/mime.types",
-    "etc/python3*",
+    "etc/python3*", "etc/protocols", "etc/services",
+    # Python's mimetypes raises if one of these exists and cannot be read.
+    "etc/apache*/mime.types", "etc/httpd/mime.types", "etc/httpd/conf/mime.types",
 )  # fmt: skip
 
 
@@ -30,6 +36,8 @@ class Job:
     variables: Mapping[str, str]
     """Its whole environment."""
     seconds: float
+    repository: Path | None = None
+    """The real one, whose programs must not be taken for the sandbox's own."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,19 @@ class Result:
 
 Wrapper = Callable[[Job], list[str] | None]
 """The command that runs a job confined; None where this kind of sandbox is not installed."""
+
+
+def environment(program: Path, home: Path) -> dict[str, str]:
+    """Return the variables with which an interpreter starts."""
+    return {
+        "PATH": os.pathsep.join([str(program.parent), "/usr/bin", "/bin"]),
+        "HOME": str(home),
+        "TMPDIR": str(home),
+        "LANG": "C.UTF-8",
+        "NO_COLOR": "1",
+        # Node exits if its openssl.cnf exists and cannot be read, as Homebrew's cannot.
+        "OPENSSL_CONF": os.devnull,
+    }
 
 
 def readable(wanted: Iterable[Path], private: Sequence[Path]) -> list[Path]:

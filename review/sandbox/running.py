@@ -58,7 +58,8 @@ async def _watch(process: subprocess.Popen[bytes], output: IO[bytes], job: Job) 
         if os.fstat(output.fileno()).st_size > OUTPUT_BYTES:
             return "it printed too much"
         if now - counted > _CENSUS_SECONDS:
-            counted, family = now, _family(process.pid)
+            counted = now
+            family = _family(process.pid)
             if len(family) > PROCESSES:
                 return "it started too many processes"
             if sum(map(_memory, family)) > MEMORY_BYTES:
@@ -70,8 +71,10 @@ async def _watch(process: subprocess.Popen[bytes], output: IO[bytes], job: Job) 
 
 
 def _family(pid: int) -> list[psutil.Process]:
+    """Return a process and its descendants. Under sandbox-exec the first is the command itself."""
     try:
-        return psutil.Process(pid).children(recursive=True)
+        first = psutil.Process(pid)
+        return [first, *first.children(recursive=True)]
     except psutil.Error:
         return []
 
@@ -87,7 +90,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
     assert process.stdin
     process.stdin.close()
     if process.poll() is None:
-        for member in _family(process.pid):
+        for member in _family(process.pid)[1:]:
             with suppress(psutil.Error):
                 member.kill()
         with suppress(subprocess.TimeoutExpired):

@@ -32,7 +32,7 @@ with open("done", "w") as done:
 """
 
 
-async def flaw(wrap: Wrapper) -> str:
+async def flaw(wrap: Wrapper, repository: Path | None = None) -> str:
     """Why this sandbox cannot be used; empty if it can."""
     with ExitStack() as stack:
         folder = stack.enter_context(scratch.temporary())
@@ -48,7 +48,8 @@ async def flaw(wrap: Wrapper) -> str:
         python = interpreters.python_at(Path(sys.executable))
         port = listeners[0].getsockname()[1]
         command = [sys.executable, "-I", "-S", "-c", _PROBE, str(folder), str(port)]
-        job = Job(command, work, jobs.readable([*python.folders, shown], [folder]), [work], {}, 20)
+        readable = jobs.readable([*python.folders, shown], [folder])
+        job = Job(command, work, readable, [work], {}, 20, repository)
         if (confined := wrap(job)) is None:
             return "is not installed"
         result = await running.run(confined, job)

@@ -1,7 +1,6 @@
 """Runs commands on the project as it is after a change, or as it was before."""
 
 import asyncio
-import os
 import threading
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -110,10 +109,7 @@ class Stage:
             home = self.report.parent
             wanted = [*interpreter.folders, *self._node_modules.values(), HARNESS]
             environment = {
-                "PATH": os.pathsep.join([str(interpreter.program.parent), "/usr/bin", "/bin"]),
-                **dict.fromkeys(("HOME", "TMPDIR"), str(home)),
-                "LANG": "C.UTF-8",
-                "NO_COLOR": "1",
+                **jobs.environment(interpreter.program, home),
                 "COUNCIL_REPORT": str(self.report),
                 **variables,
             }
@@ -125,6 +121,7 @@ class Stage:
                     [self.root, home],
                     {name: value for name, value in environment.items() if value},
                     seconds,
+                    self.subject.root,
                 )
             )
             return Run(

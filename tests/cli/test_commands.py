@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -47,6 +48,38 @@ def test_dismissing_while_the_council_is_stopped(project, convene):
     council.stop()
     assert cli(project.root, "dismiss", council.findings()[0].id).returncode == 0
     assert council.findings()[0].state == "dismissed"
+
+
+@pytest.mark.parametrize(
+    ("values", "blamed"),
+    [
+        ({"local": True}, "local"),
+        ({"shared": True, "user": False}, "shared"),
+        ({"user": True}, "user"),
+        ({"managed": True, "local": False}, "managed"),
+        ({"user": True, "shared": False}, None),
+    ],
+)
+def test_a_setting_that_disables_the_hooks_is_named(
+    project, command, configure, home, monkeypatch, values, blamed
+):
+    files = {
+        "managed": home / "managed.json",
+        "local": project.root / ".claude/settings.local.json",
+        "shared": project.root / ".claude/settings.json",
+        "user": home / ".claude/settings.json",
+    }
+    monkeypatch.setattr("hooks.agents.claude._MANAGED", files["managed"])
+    configure(sandbox="off")
+    for name, value in values.items():
+        files[name].parent.mkdir(exist_ok=True)
+        files[name].write_text(json.dumps({"disableAllHooks": value}))
+    command("hooks", "install")
+    doctor = command("doctor")
+    assert doctor.exit_code == (1 if blamed else 0)
+    for said in (doctor.stdout, command("hooks", "status").stdout):
+        named = [name for name, file in files.items() if f"`disableAllHooks` in {file} " in said]
+        assert named == ([blamed] if blamed else [])
 
 
 def test_doctor_without_a_key(project):
