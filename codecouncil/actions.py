@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from codecouncil.demand import latest
 from hooks import commands
-from shared import attention, keys, overrides, providers, settings
+from shared import attention, keys, overrides, programs, providers, settings
 from shared.attention import Item
 from shared.errors import CouncilError
 from shared.files import digest
@@ -56,16 +56,35 @@ def pause(repo: Repo, *, paused: bool) -> None:
     commands.submit(repo, Paused(id=digest("pause", now), at=now, paused=paused))
 
 
+def logins() -> list[str]:
+    """Return what `login` and /keys offer: whatever takes a key, then the installed programs."""
+    return [*KEY_HOLDERS, *programs.installed()]
+
+
+def program_named(typed: str) -> str | None:
+    """Return the model id if `typed` names a program, which needs no key but must be installed."""
+    name = typed.strip().lower()
+    if name not in programs.PROGRAMS:
+        return None
+    if name not in programs.installed():
+        raise CouncilError(programs.PROGRAMS[name].missing)
+    return name
+
+
 def key_variables(provider: str) -> tuple[str, ...]:
     name = provider.strip().lower()
     name = next((p.name for p in providers.PROVIDERS if p.prefix == name), name)
     if name == "ollama":
-        raise CouncilError("Ollama needs no key: choose a model such as ollama/qwen2.5-coder.")
-    if any(p.is_program and p.name == name for p in providers.PROVIDERS):
+        raise CouncilError(
+            f"Ollama needs no key: choose a model such as {providers.OLLAMA_EXAMPLE}."
+        )
+    if name == "vertex":
+        raise CouncilError("Vertex AI needs no key: run `gcloud auth application-default login`.")
+    if name in programs.PROGRAMS:
         raise CouncilError(f"{name} uses that program's own login: choose it with /model {name}.")
     if name not in KEY_HOLDERS:
         # What was typed is not repeated, because it may be the key itself.
-        raise CouncilError(f"That is not a provider: choose one of {', '.join(KEY_HOLDERS)}.")
+        raise CouncilError(f"That is not a provider: choose one of {', '.join(logins())}.")
     return KEY_HOLDERS[name]
 
 

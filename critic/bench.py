@@ -28,6 +28,11 @@ class Bench:
         self._no_prober = ""
 
     @property
+    def model(self) -> str:
+        """The critic's model, which is not the one in the settings once a default has retired."""
+        return self.panel[0].gateway.endpoint.model if self.panel else self.settings.model
+
+    @property
     def problem(self) -> str:
         return self._watched.problem or self.unusable or self._no_prober
 

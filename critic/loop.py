@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import math
 import time
-from collections.abc import Coroutine, Iterator, Sequence
+from collections.abc import Coroutine, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -89,7 +90,7 @@ class Critic:
         record = Configured(
             id=last.id if last else "",
             at=last.at if last else 0,
-            model=bench.settings.model,
+            model=bench.model,
             problem=bench.problem,
             prober=bench.settings.prober,
             sandbox_problem=bench.sandbox.result().problem,
@@ -131,18 +132,25 @@ class Critic:
             self._busy |= dict.fromkeys((run.path for run in batch), asyncio.Event())
             if not any(run.path in self._pace.retries for run in batch):
                 self._pace.called(now)
-            self._spawn("review", self._run_review(batch))
+            latest = {run.path: self._latest(run) for run in batch}
+            self._spawn("review", self._run_review(batch, latest))
         return now + BEAT
+
+    def _latest(self, run: Run) -> str:
+        """Return the id of the latest change to the run's file, whoever made it."""
+        return self._follower.view.latest.get(run.path, run.changes[-1]).id
 
     def _due(self, run: Run) -> float:
         pace, stop = self._pace, self._flushing.get(run.path)
-        retry = pace.retries.get(run.path)
+        retry = pace.retry(run.path, self._latest(run))
+        if retry and retry.is_futile:
+            return math.inf
         if retry and (stop is None or retry.failed_at > stop.seen):
             return max(retry.due, pace.quiet_until)
         unpaced = stop is not None or self._leftover or not self._bench.panel
         return max(0 if unpaced else pace.next_call(), pace.quiet_until)
 
-    async def _run_review(self, batch: Sequence[Run]) -> None:
+    async def _run_review(self, batch: Sequence[Run], latest: Mapping[str, str]) -> None:
         pace, paths, author = self._pace, {run.path for run in batch}, batch[0].author
         finished = author is not None and author.session in self._stops
         trouble: Trouble | None = None
@@ -160,7 +168,8 @@ class Critic:
             self._busy = {path: event for path, event in self._busy.items() if path not in paths}
             pace.succeeded(done)
             if trouble:
-                pace.failed(paths - done, trouble, time.monotonic())
+                failed = {path: change for path, change in latest.items() if path not in done}
+                pace.failed(failed, trouble, time.monotonic())
 
     def _notice_stops(self, now: float) -> None:
         """A session's later stop takes the place of an earlier one."""
@@ -193,9 +202,10 @@ class Critic:
                     self._busy[path].set()
 
     def _is_awaited(self, run: Run, stop: stops.Stop, now: float) -> bool:
-        retry = self._pace.retries.get(run.path)
+        retry = self._pace.retry(run.path, self._latest(run))
         unchecked = bool(self._bench.settings.model) and run.changes[-1].id not in self._checked
-        given_up = (retry and retry.failed_at > stop.seen) or self._pace.quiet_until > now + BEAT
+        has_failed = retry and (retry.is_futile or retry.failed_at > stop.seen)
+        given_up = has_failed or self._pace.quiet_until > now + BEAT
         return unchecked or not given_up
 
     def _running(self, kind: str) -> int:

@@ -73,7 +73,8 @@ class Reader:
         system = "\n".join(map(prompts.render, hearing.round.prompts))
         hearing.unread = {patch.path for patch in patches}
         while True:
-            room = await gateway.room() - len(system.encode())
+            offered = await gateway.room()
+            room = offered - len(system.encode())
             preamble = self._preamble(hearing.seat, room)
             left = max(room - len(preamble.encode()), _LEAST_ROOM)
             pages = hearing.round.pages(patches, self.findings, left)
@@ -84,8 +85,10 @@ class Reader:
             failures = await self._read_pages(system, preamble, pages, hearing)
             hearing.unread = {patch.path for page, _ in failures for patch in page.patches}
             hearing.trouble = failures[0][1].trouble if failures else None
-            refused = [page.size for page, fault in failures if isinstance(fault, TooLongError)]
-            if not refused or not gateway.shrink(len(system) + len(preamble) + min(refused)):
+            if notice := gateway.take_notice():
+                hearing.facts.append(Fact("warnings", notice))
+            was_too_long = any(isinstance(fault, TooLongError) for _, fault in failures)
+            if not was_too_long or await gateway.room() >= offered:
                 return
             patches = [patch for patch in patches if patch.path in hearing.unread] or patches
 
@@ -116,7 +119,7 @@ class Reader:
                     if general:
                         raise general
                     kind = hearing.round.answer
-                    answer = await gateway.ask(system, user, kind, self.meter, toolset)
+                    answer = await gateway.ask(system, user, kind, self.meter, toolset, whole=True)
                 except ModelError as fault:
                     failures.append((page, fault))
                     return

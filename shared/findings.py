@@ -170,6 +170,10 @@ class Trouble(Struct, frozen=True):
     content: bool = False
     """The fault may lie in these files and not with the provider."""
     retry_after: float = 0.0
+    paid: bool = False
+    """The model worked on the request, so each further attempt costs tokens too."""
+    exhausted: bool = False
+    """The reply used up its whole allowance, as it would again for the same request."""
 
 
 class Retort(Struct, frozen=True):

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 from shared import replies
-from shared.api import Api, Messages, Said, load_litellm
-from shared.faults import ModelError
+from shared.api import Api, Messages, Question, Said, load_litellm
+from shared.faults import ModelError, TooLongError
 from shared.files import digest, write_whole
 from shared.findings import Trouble, Usage
 from shared.paths import Repo
@@ -16,6 +17,7 @@ from shared.providers import Endpoint
 from shared.redaction import redact
 from shared.replies import Reply
 from shared.settings import Settings
+from shared.text import abridge
 from shared.tools import MOST_CALLS, Tool, Toolbox
 
 BYTES_PER_TOKEN = 3
@@ -49,16 +51,35 @@ class Gateway:
     def __init__(
         self, endpoint: Endpoint, settings: Settings, keep: Callable[[str], str] | None = None
     ) -> None:
-        self.endpoint = endpoint
         self._settings, self._keep = settings, keep
-        window, seconds = settings.context_tokens, settings.timeout_seconds
-        is_program = endpoint.provider.is_program
         self._backend = (
-            ProgramBackend(endpoint, window) if is_program else Api(endpoint, window, seconds)
+            ProgramBackend(endpoint, settings.context_tokens)
+            if endpoint.provider.is_program
+            else Api(endpoint, settings)
         )
         self.is_local = self._backend.is_local
         # A local model answers one call at a time, and a wait for it is no timeout.
         self._turns = asyncio.Semaphore(1 if self.is_local else 64)
+        self._one_at_a_time: asyncio.Lock | None = None
+        """Set once it is known that one request can use up the account's tokens for a minute."""
+        self._announced = endpoint.model
+
+    @property
+    def endpoint(self) -> Endpoint:
+        """The model that answers now, which changes if a default turns out to be retired."""
+        return self._backend.endpoint
+
+    def take_notice(self) -> str:
+        """Return a sentence, once, if another default has taken over. Otherwise return ""."""
+        retired = self._announced
+        endpoint = self.endpoint
+        if retired == endpoint.model or endpoint.name == endpoint.provider.defaults[0]:
+            return ""
+        self._announced = endpoint.model
+        return (
+            f"{endpoint.title} no longer offers {retired}, so its next default, {endpoint.model}, "
+            "reviews instead. /model or --model chooses another."
+        )
 
     def warm_up(self) -> None:
         """Load now what the first call would."""
@@ -70,43 +91,80 @@ class Gateway:
         window = await self._backend.measure()
         return min(window - self._backend.reply_tokens(window), _LONGEST_PROMPT) * BYTES_PER_TOKEN
 
-    def shrink(self, refused: int) -> bool:
-        """Assume a window below the `refused` bytes. False when it can get no smaller."""
-        window, smaller = self._backend.window, refused // BYTES_PER_TOKEN * 2 // 3
-        if window is None or window <= _SMALLEST_WINDOW:
-            return False
-        self._backend.window = max(min(smaller, window * 2 // 3), _SMALLEST_WINDOW)
-        return True
-
     async def ask(
-        self, system: str, user: str, kind: type[Reply], meter: Meter, tools: Sequence[Tool] = ()
+        self,
+        system: str,
+        user: str,
+        kind: type[Reply],
+        meter: Meter,
+        tools: Sequence[Tool] = (),
+        *,
+        whole: bool = False,
     ) -> Reply:
-        """A validated reply, within one deadline for all attempts, or `ModelError`."""
+        """Return a validated reply, or raise `ModelError`.
+
+        A request that is refused as too long is sent again with a smaller window. If `user` does
+        not fit that, it loses its middle, or with `whole` the caller gets `TooLongError`.
+        """
+        text = user
+        while True:
+            window = await self._backend.measure()
+            try:
+                return await self._ask_in_time(system, text, kind, meter, tools)
+            except TooLongError as refusal:
+                if window <= _SMALLEST_WINDOW:
+                    raise
+                await self._shrink(window, len((system + text).encode()), refusal.per_minute)
+                room = await self.room() - len(system.encode())
+                size = len(user.encode())
+                if size > room:
+                    if whole or room <= 0:
+                        raise
+                    text = abridge(redact(user), len(user) * room // size)
+
+    async def _shrink(self, window: int, refused_bytes: int, per_minute: int | None) -> None:
+        """Assume a window below the one that a refused request was made for."""
+        if per_minute:
+            self._one_at_a_time = self._one_at_a_time or asyncio.Lock()
+        if per_minute and per_minute < window:
+            smaller = per_minute
+        else:
+            requested = refused_bytes // BYTES_PER_TOKEN + self._backend.reply_tokens(window)
+            smaller = min(requested, window) * 2 // 3
+        # Another call may have shrunk it further meanwhile.
+        current = await self._backend.measure()
+        self._backend.window = max(min(smaller, current), _SMALLEST_WINDOW)
+
+    async def _ask_in_time(
+        self, system: str, user: str, kind: type[Reply], meter: Meter, tools: Sequence[Tool]
+    ) -> Reply:
         messages = [_message("system", system), _message("user", user)]
         seconds = self._settings.timeout_seconds
         toolbox = Toolbox(tools, await self.room() - len((system + user).encode()))
         try:
-            async with self._turns, asyncio.timeout(seconds):
+            async with self._turns, self._one_at_a_time or nullcontext(), asyncio.timeout(seconds):
                 return await self._ask(messages, kind, meter, toolbox)
         except TimeoutError:
-            raise ModelError(
-                Trouble(
-                    f"{self.endpoint.model} gave no answer in {seconds:g} s: "
-                    "if it is just slow, raise timeout_seconds in ~/.codecouncil/config.json."
-                )
-            ) from None
+            cause = (
+                f"{self.endpoint.model} gave no answer in {seconds:g} s: "
+                "if it is just slow, raise timeout_seconds in ~/.codecouncil/config.json."
+            )
+            raise ModelError(Trouble(cause, paid=True)) from None
 
     async def _ask(
         self, messages: Messages, kind: type[Reply], meter: Meter, toolbox: Toolbox
     ) -> Reply:
+        cut_offs = 0
         for repaired in (False, True):
-            said = await self._complete(messages, kind, meter, toolbox.tools)
-            while said.calling and toolbox.calls <= MOST_CALLS:
+            briefly = cut_offs > 0
+            said = await self._complete(messages, kind, meter, toolbox.tools, briefly=briefly)
+            while said.calling and said.whole and toolbox.calls <= MOST_CALLS:
                 messages = [*messages, said.calling, *await _answers(said.calling, toolbox)]
-                said = await self._complete(messages, kind, meter, toolbox.tools)
+                said = await self._complete(messages, kind, meter, toolbox.tools, briefly=briefly)
             content = said.content
             try:
                 if not said.whole:
+                    cut_offs += 1
                     raise replies.UnusableReplyError("it was cut off, so be brief")
                 return replies.parse(content, kind)
             except replies.UnusableReplyError as complaint:
@@ -114,14 +172,27 @@ class Gateway:
                     plea = f"That reply is unusable: {complaint}. Send the one JSON object alone."
                     echo = redact(content)[-1500:] or "(nothing)"
                     messages = [*messages, _message("assistant", echo), _message("user", plea)]
+        if cut_offs == 2:
+            cause = (
+                f"{self.endpoint.model} was cut off twice at the end of its allowance, so the "
+                "same request is not sent again: choose another model, or raise context_tokens "
+                "if the model's window is larger."
+            )
+            raise ModelError(Trouble(cause, content=True, paid=True, exhausted=True))
         cause = (
             f"{self.endpoint.model} twice sent a reply that was cut off or not the JSON asked for: "
             "if this goes on, choose another model."
         )
-        raise ModelError(Trouble(cause, content=True))
+        raise ModelError(Trouble(cause, content=True, paid=True))
 
     async def _complete(
-        self, messages: Messages, kind: type[Reply], meter: Meter, tools: Sequence[Tool]
+        self,
+        messages: Messages,
+        kind: type[Reply],
+        meter: Meter,
+        tools: Sequence[Tool],
+        *,
+        briefly: bool,
     ) -> Said:
         prompt = "\n\n".join(map(_written, messages))
         estimate = len(prompt.encode()) // BYTES_PER_TOKEN
@@ -134,7 +205,7 @@ class Gateway:
             )
         if self._keep:
             meter.prompts.append(self._keep(prompt))
-        said = await self._backend.complete(messages, kind, tools, estimate)
+        said = await self._backend.complete(Question(messages, kind, tools, estimate, briefly))
         meter.usage += said.usage
         return said
 

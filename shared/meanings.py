@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple, get_args
 
 ModeName = Literal["simple", "workflow", "consensus", "deep", "agent"]
 Level = Literal["soft", "normal", "strict"]
+Reasoning = Literal["none", "low", "medium", "high", "default"]
 
 
 class Meaning(NamedTuple):
@@ -22,7 +23,7 @@ def _one_of(words: object) -> str:
 MEANINGS = {
     "model": Meaning(
         "a model id in quotes",
-        "`PROVIDER/MODEL`. By default, the first key's",
+        "`PROVIDER/MODEL`, or `PROVIDER` for its default. By default, the first key's",
         "COUNCIL_MODEL",
     ),
     "prober": Meaning(
@@ -33,6 +34,10 @@ MEANINGS = {
         "a whole number from 4000",
         "The model's window. Unknown models get 32,000; Ollama models their own, up to 16,000. "
         "A prompt never exceeds 48,000",
+    ),
+    "reasoning": Meaning(
+        _one_of(Reasoning),
+        "How long a model may [reason](#reasoning). `default` leaves that to the provider",
     ),
     "daily_tokens": Meaning("a whole number", "The budget for each repository and local day"),
     "learning_share": Meaning(

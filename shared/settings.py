@@ -15,7 +15,7 @@ from shared import keys, overrides, providers, skips
 from shared.errors import CouncilError
 from shared.files import decode, read_inside, write_whole
 from shared.findings import Severity
-from shared.meanings import MEANINGS, Level, ModeName
+from shared.meanings import MEANINGS, Level, ModeName, Reasoning
 from shared.paths import Repo, config_file, key_file, make_private, user_folder
 
 
@@ -24,6 +24,7 @@ class Settings(msgspec.Struct, frozen=True):
     prober: str = ""
     api_base: str = ""
     context_tokens: Annotated[int, msgspec.Meta(ge=4000)] | None = None
+    reasoning: Reasoning = "low"
     daily_tokens: Annotated[int, msgspec.Meta(ge=0)] = 2_000_000
     learning_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.2
     timeout_seconds: Annotated[float, msgspec.Meta(gt=0)] = 120
@@ -53,6 +54,8 @@ class Config:
     sources: Mapping[str, str] = field(default_factory=dict)
     """Where each setting and each variable comes from; absent for a default."""
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    default_of: str = ""
+    """The provider whose default `settings.model` is. Empty if the user chose that very model."""
 
     def endpoint(self) -> providers.Endpoint | None:
         """None when no model is configured, and only the checks run."""
@@ -63,7 +66,9 @@ class Config:
             )
         if not settings.model:
             return None
-        return providers.endpoint(settings.model, settings.api_base, self.variables)
+        return providers.endpoint(
+            self.default_of or settings.model, settings.api_base, self.variables
+        )
 
     def prober(self) -> providers.Endpoint | None:
         """The second model, if there is one."""
@@ -100,9 +105,12 @@ def layered(chosen: overrides.Overrides, files: Mapping[str, Mapping[str, Any]])
         values["prober"] = ""
     usable = providers.with_keys(variables)
     if usable and not values.get("model") and not values.get("api_base"):
-        values["model"] = usable[0].example
+        values["model"] = usable[0].name
         sources["model"] = f"the default for {usable[0].key_variable(variables)}"
-    return Config(Settings(**values), sources, variables)
+    provider = providers.named_alone(values.get("model", ""))
+    if provider:
+        values["model"] = provider.example
+    return Config(Settings(**values), sources, variables, provider.name if provider else "")
 
 
 def _variables(entered: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:

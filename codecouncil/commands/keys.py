@@ -10,14 +10,29 @@ from shared.errors import CouncilError
 @click.command()
 @click.argument("provider", required=False)
 def login(provider: str | None) -> None:
-    """Save a provider's API key. It is read from a hidden prompt, or from stdin."""
+    """Save a provider's API key. It is read from a hidden prompt, or from stdin.
+
+    `claude-cli` and `codex-cli` need no key: naming one makes that program the model.
+    """
     from codecouncil import actions
     from shared import keys, settings
 
     if provider is None:
         if not sys.stdin.isatty():
-            raise CouncilError(f"Name the provider: one of {', '.join(actions.KEY_HOLDERS)}.")
-        provider = click.prompt("Provider", type=click.Choice(list(actions.KEY_HOLDERS), False))
+            raise CouncilError(f"Name the provider: one of {', '.join(actions.logins())}.")
+        provider = click.prompt("Provider", type=click.Choice(actions.logins(), False))
+    if program := actions.program_named(provider):
+        settings.save("model", program)
+        config = settings.load(None)
+        if config.settings.model == program:
+            click.echo(
+                f"The model is {program}, with its own login. `codecouncil doctor` tries it."
+            )
+        else:
+            click.echo(
+                f"Saved {program} as the model, but {config.sources['model']} wins: unset it."
+            )
+        return
     variable = actions.key_variable(provider)
     pasted = click.prompt(variable, hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
     click.echo(actions.save_key(variable, pasted))

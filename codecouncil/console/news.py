@@ -8,6 +8,7 @@ from rich.text import Text
 
 from codecouncil import reports
 from reflector import rulebook
+from shared import programs
 from shared.findings import Finding, Review
 from shared.output import line
 from shared.paths import Repo
@@ -111,6 +112,7 @@ class Narrator:
                 "no key is set, so no model reads the code. The checks and your tests run ",
                 "when an agent stops, at a commit and on /review. ",
                 "Add a key with /keys or `codecouncil login`.",
+                programs.offer("/model"),
             )
         yield from self._once(record.sandbox_problem)
 

@@ -1,7 +1,6 @@
 """The slash commands."""
 
-import shutil
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
@@ -14,11 +13,10 @@ from codecouncil import actions, overview, receipt, reports, standing
 from codecouncil.console.feed import Feed
 from codecouncil.console.jobs import Job, Jobs
 from codecouncil.demand import latest
-from shared import overrides, providers, settings
+from shared import overrides, programs, providers, settings
 from shared.errors import CouncilError
 from shared.output import columns, line, plain
 from shared.paths import Repo
-from shared.programs import PROGRAMS
 from shared.redaction import redact
 
 
@@ -46,22 +44,38 @@ class Command:
 
 async def _keys(desk: Desk, provider: str) -> None:
     if not provider:
-        variables, names = settings.load(desk.repo).variables, list(actions.KEY_HOLDERS)
-        rows = [
-            (str(number), name, held[0], "set" * any(key in variables for key in held))
-            for number, (name, held) in enumerate(actions.KEY_HOLDERS.items(), 1)
-        ]
-        desk.feed.show(columns(*rows))
-        provider = (await desk.ask("Provider (number or name): ")).strip()
-        provider = {str(number): name for number, name in enumerate(names, 1)}.get(
-            provider, provider
+        variables = settings.load(desk.repo).variables
+        numbered = {str(number): name for number, name in enumerate(actions.logins(), 1)}
+        desk.feed.show(
+            columns(
+                *((number, name, *_login(name, variables)) for number, name in numbered.items())
+            )
         )
+        provider = (await desk.ask("Provider (number or name): ")).strip()
+        provider = numbered.get(provider, provider)
+    if program := actions.program_named(provider):
+        await _model(desk, program)
+        return
     variable = actions.key_variable(provider)
     desk.feed.show(plain(actions.save_key(variable, await desk.ask(f"{variable}: ", hidden=True))))
-    example = next((p.example for p in providers.PROVIDERS if variable in p.keys), None)
-    current = settings.load(desk.repo).settings.model
-    if example and (await desk.ask(_offer(example, current))).strip().lower() in ("", "y", "yes"):
-        await _model(desk, example)
+    owner = next((p for p in providers.PROVIDERS if variable in p.keys), None)
+    if owner is None:
+        return
+    if not owner.defaults:
+        desk.feed.show(plain(f"Now choose the model: /model {owner.example}."))
+        return
+    answer = await desk.ask(_offer(owner.example, settings.load(desk.repo).settings.model))
+    if answer.strip().lower() in ("", "y", "yes"):
+        # The provider is saved and not the model, so that its next default can take over.
+        await _model(desk, owner.name)
+
+
+def _login(name: str, variables: Mapping[str, str]) -> tuple[str, str]:
+    """Return what a choice in /keys needs, and whether that is there."""
+    if name not in actions.KEY_HOLDERS:
+        return "no key: its own login", "installed"
+    held = actions.KEY_HOLDERS[name]
+    return held[0], "set" if any(key in variables for key in held) else ""
 
 
 def _offer(example: str, current: str) -> str:
@@ -77,7 +91,8 @@ async def _model(desk: Desk, model: str) -> None:
     if current:
         desk.feed.show(line("Model: ", (current, "bold"), f", set by {config.sources['model']}."))
     else:
-        desk.feed.show(plain("No model: only the checks and tests run. /keys adds a key."))
+        notice = "No model: only the checks and tests run. /keys adds a key."
+        desk.feed.show(plain(notice + programs.offer("/model")))
     if not model:
         desk.feed.show(*(plain(f"  /model {example}", "dim") for example in _examples(desk)))
     _warn_unless(desk, config.endpoint)
@@ -103,12 +118,8 @@ def _warn_unless(desk: Desk, usable: Callable[[], object]) -> None:
 
 def _examples(desk: Desk) -> list[str]:
     variables = settings.load(desk.repo).variables
-    return [
-        provider.example
-        for provider in providers.PROVIDERS
-        if not provider.keys or provider.key_variable(variables)
-        if not provider.is_program or shutil.which(PROGRAMS[provider.name].command)
-    ]
+    with_a_key = [provider.name for provider in providers.with_keys(variables)]
+    return [*with_a_key, *programs.installed(), providers.OLLAMA_EXAMPLE]
 
 
 async def _status(desk: Desk, _: str) -> None:
@@ -211,7 +222,7 @@ async def _quit(_desk: Desk, _: str) -> None:
 
 
 COMMANDS = {
-    "/keys": Command(_keys, "[provider]", "Add an API key", lambda _: list(actions.KEY_HOLDERS)),
+    "/keys": Command(_keys, "[provider]", "Add an API key", lambda _: actions.logins()),
     "/model": Command(_model, "[provider/model]", "Show or choose the critic's model", _examples),
     "/prober": Command(
         _prober,

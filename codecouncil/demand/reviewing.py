@@ -18,6 +18,7 @@ from review.modes import Mode
 from review.sandbox import choice
 from review.seats import Persona
 from review.trials.lab import Lab, Trial
+from shared import programs
 from shared.errors import CouncilError
 from shared.findings import Fact, Finding, Severity, SuiteReport
 from shared.overrides import Overrides
@@ -129,7 +130,7 @@ async def run(
     if panel:
         notices += disclaimers
     elif not request.quick:
-        notices.insert(0, _NO_MODEL)
+        notices.insert(0, _NO_MODEL + programs.offer("codecouncil login"))
     if not not_run and not (result.tests and result.tests.reason):
         notices.append(sandbox.problem)
     facts = [Fact("warnings", notice) for notice in notices if notice and subject.patches]

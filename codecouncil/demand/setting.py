@@ -74,7 +74,7 @@ class Setting:
         own |= named
         if not dealt and self.config.endpoint() is None and own.keys().isdisjoint(names):
             return []
-        usual = dealt or [chosen.model]
+        usual = dealt or [self.config.default_of or chosen.model]
         models = dict(zip(names, cycle(usual))) | {chair: usual[0]} | own
         if without := [name for name in names if not models[name]]:
             raise CouncilError(f"The seat {without[0]} has no model: add --model PROVIDER/MODEL.")

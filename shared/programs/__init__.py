@@ -3,12 +3,27 @@
 import shutil
 
 from shared import scratch
+from shared.faults import failure
 from shared.findings import Usage
 from shared.programs import claude, codex
-from shared.programs.faults import explain, failure
+from shared.programs.faults import explain
 from shared.programs.process import Program, ProgramError
 
 PROGRAMS: dict[str, Program] = {"claude-cli": claude.PROGRAM, "codex-cli": codex.PROGRAM}
+
+
+def installed() -> list[str]:
+    """Return the model ids of the programs that are on PATH."""
+    return [name for name, program in PROGRAMS.items() if shutil.which(program.command)]
+
+
+def offer(how: str) -> str:
+    """Return a sentence, with a space before it, that offers the installed programs as models.
+
+    `how` is what the user types before the id. The result is empty if neither is installed.
+    """
+    commands = " or ".join(f"`{how} {name}`" for name in installed())
+    return f" Without a key, {commands} reviews with that program's login." if commands else ""
 
 
 async def complete(name: str, model: str, system: str, user: str) -> tuple[str, Usage]:
@@ -16,8 +31,7 @@ async def complete(name: str, model: str, system: str, user: str) -> tuple[str, 
     program = PROGRAMS[name]
     path = shutil.which(program.command)
     if path is None:
-        remedy = f"install it with `npm install -g {program.package}`, or choose another model"
-        raise failure(f"`{program.command}` is not on PATH: {remedy}.")
+        raise failure(program.missing)
     try:
         with scratch.temporary() as folder:
             return await program.ask(program.at(path, folder), model, system, user)

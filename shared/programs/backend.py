@@ -1,14 +1,11 @@
 """An installed coding agent, in the shape of an API."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shared import programs
-from shared.api import Messages, Said
+from shared.api import Question, Said
 from shared.findings import Usage
 from shared.providers import Endpoint
-from shared.replies import Reply
-from shared.tools import Tool
 
 _ASSUMED_WINDOW = 100_000
 
@@ -26,11 +23,9 @@ class ProgramBackend:
     def reply_tokens(self, window: int) -> int:
         return window // 4
 
-    async def complete(
-        self, messages: Messages, kind: type[Reply], tools: Sequence[Tool], estimate: int
-    ) -> Said:
-        system, first, *later = messages
+    async def complete(self, question: Question) -> Said:
+        system, first, *later = question.messages
         user = "\n\n".join([first["content"], *(f"[{m['role']}]\n{m['content']}" for m in later)])
         name, model = self.endpoint.provider.name, self.endpoint.name
         content, usage = await programs.complete(name, model, system["content"], user)
-        return Said(content, usage if usage.tokens else Usage(estimate))
+        return Said(content, usage if usage.tokens else Usage(question.estimate))

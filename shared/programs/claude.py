@@ -67,9 +67,10 @@ def _parse(out: str, err: str) -> tuple[str, Usage]:
 PROGRAM = Program(
     command="claude",
     package="@anthropic-ai/claude-code",
-    login="run `claude auth login`, and unset ANTHROPIC_API_KEY if it holds an old key",
+    login="run `claude auth login` (an exported ANTHROPIC_API_KEY is not used)",
+    # Not ANTHROPIC_API_KEY, which `claude --print` would bill instead of using the login.
     own=re.compile(
-        r"ANTHROPIC_\w+|CLAUDE_CONFIG_DIR"
+        r"ANTHROPIC_(?!API_KEY$)\w+|AWS_BEARER_TOKEN_BEDROCK|CLAUDE_CONFIG_DIR"
         r"|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)|SKIP_\w+_AUTH|CLIENT_(CERT|KEY)\w*)"
     ),
     ask=_ask,

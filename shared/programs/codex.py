@@ -143,6 +143,7 @@ PROGRAM = Program(
     command="codex",
     package="@openai/codex",
     login="run `codex login` (a login kept in the keyring cannot be used)",
-    own=re.compile(r"OPENAI_\w+|CODEX_(API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)"),
+    # Neither OPENAI_API_KEY nor CODEX_API_KEY, which would be billed instead of using the login.
+    own=re.compile(r"OPENAI_(?!API_KEY$)\w+|CODEX_(ACCESS_TOKEN|CA_CERTIFICATE)"),
     ask=_ask,
 )

@@ -3,7 +3,7 @@
 import logging
 import re
 
-from shared.faults import ModelError, TooLongError
+from shared.faults import ModelError, TooLongError, failure
 from shared.findings import Trouble
 from shared.programs.process import Program, ProgramError
 from shared.redaction import redact
@@ -14,10 +14,6 @@ _LOGIN = re.compile(r"(?i)not logged in|/login|(log|sign) ?in again|invalid api 
 _LIMIT = re.compile(r"(?i)(usage|rate).limit|hit your .{0,20}limit|quota|credit balance|of credits")
 _MODEL = re.compile(r"(?i)model.{0,120}(not.found|not exist|not supported)")
 _OPTION = re.compile(r"(?i)unknown option|unexpected argument|unrecognized subcommand")
-
-
-def failure(cause: str, retry_after: float = 0.0) -> ModelError:
-    return ModelError(Trouble(cause, retry_after=retry_after))
 
 
 def explain(error: ProgramError, program: Program, model: str) -> ModelError:

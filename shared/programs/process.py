@@ -14,6 +14,7 @@ from shared.findings import Usage
 from shared.providers import KEY_VARIABLES
 
 _POLL_SECONDS = 0.05
+_LOOPBACK = "localhost,127.0.0.1,::1"
 _AGENT_VARIABLE = re.compile(r"CLAUDE|CODEX_|ANTHROPIC_|OPENAI_|COUNCIL_|GIT_")
 """Among these are the other program's login and the marks of an enclosing session or repository."""
 
@@ -87,6 +88,12 @@ class Program:
     ask: Callable[[Launcher, str, str, str], Awaitable[tuple[str, Usage]]]
     """From the model, the system text and the user text to a reply, or `ProgramError`."""
 
+    @property
+    def missing(self) -> str:
+        """What to tell a user who does not have it."""
+        remedy = f"install it with `npm install -g {self.package}`, or choose another model"
+        return f"`{self.command}` is not on PATH: {remedy}."
+
     def at(self, path: str, folder: Path) -> Launcher:
         environment = {
             name: value
@@ -94,4 +101,9 @@ class Program:
             if self.own.fullmatch(name)
             or not (name in KEY_VARIABLES or _AGENT_VARIABLE.match(name))
         }
+        # A model on loopback is never reached through a proxy. Programs differ in the name.
+        for name, other in (("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")):
+            listed = os.environ.get(name) or os.environ.get(other)
+            if listed != "*":
+                environment[name] = f"{listed},{_LOOPBACK}" if listed else _LOOPBACK
         return Launcher(os.path.abspath(path), folder, environment)

@@ -35,7 +35,7 @@ def test_every_slash_command(project, terminal, endpoint, monkeypatch):
     console.enter(f" {key} ", "instead of gemini/other? [Y/n]")
     console.enter("", "groq/openai/gpt-oss-120b, set by the console")
     assert keys.stored() == {"GROQ_API_KEY": key}
-    assert json.loads(config_file().read_text()) == {"model": "groq/openai/gpt-oss-120b"}
+    assert json.loads(config_file().read_text()) == {"model": "groq"}
     console.enter("/prober", "No prober")
     console.enter("/prober groq/claude-like", "and the prober groq/claude-like")
     console.enter("/config", "gate_seconds")

@@ -102,8 +102,9 @@ def flag_bugs(request):
 
 
 class Reviewer:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.calls = []
+        self.connections = 0
         self.script = flag_bugs
         self.scripts = {
             "PROVE": lambda _: proof(""),
@@ -118,7 +119,9 @@ class Reviewer:
         self.open.set()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self._server.handle_error = lambda *_: None  # a caller that gave up
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     @property
@@ -142,6 +145,10 @@ class Reviewer:
         reviewer = self
 
         class Handler(BaseHTTPRequestHandler):
+            def setup(self):
+                reviewer.connections += 1
+                super().setup()
+
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)

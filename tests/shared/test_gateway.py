@@ -7,62 +7,16 @@ import sys
 
 import pytest
 
-from review.answers import ReviewReply
 from shared import settings
 from shared.faults import ModelError
-from shared.gateway import Gateway, Meter
+from shared.gateway import Meter
 from shared.providers import PROVIDERS
 from tests.rig import credentials
+from tests.rig.asking import ask, gateway
+from tests.rig.providers import native
 from tests.rig.reviewer import Raw, completion, failure, review
 
-KEYED = [provider for provider in PROVIDERS if provider.keys]
-
-
-def gateway(keep=None):
-    config = settings.load(None)
-    return Gateway(config.endpoint(), config.settings, keep)
-
-
-def ask(user="Review.", meter=None, keep=None):
-    return asyncio.run(gateway(keep).ask("TASK: REVIEW\n", user, ReviewReply, meter or Meter()))
-
-
-def native(request):
-    """The same answer in each provider's own format."""
-    if request.path.endswith("/messages"):
-        usage = {"input_tokens": 100, "output_tokens": 20}
-        text = [{"type": "text", "text": review()}]
-        return Raw(
-            body={
-                "id": "1",
-                "type": "message",
-                "role": "assistant",
-                "model": "m",
-                "content": text,
-                "stop_reason": "end_turn",
-                "usage": usage,
-            }
-        )
-    if "generateContent" in request.path:
-        candidate = {
-            "content": {"role": "model", "parts": [{"text": review()}]},
-            "finishReason": "STOP",
-        }
-        usage = {"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120}
-        return Raw(body={"candidates": [candidate], "usageMetadata": usage})
-    if request.path.endswith("/api/show"):
-        return Raw(body={"model_info": {"llama.context_length": 8192}, "template": ""})
-    if request.path.endswith("/api/chat"):
-        return Raw(
-            body={
-                "model": "m",
-                "message": {"role": "assistant", "content": review()},
-                "done": True,
-                "prompt_eval_count": 100,
-                "eval_count": 20,
-            }
-        )
-    return review()
+KEYED = [provider for provider in PROVIDERS if provider.defaults]
 
 
 @pytest.mark.parametrize("provider", KEYED, ids=lambda provider: provider.name)

@@ -18,6 +18,7 @@ from tests.rig import claude_client, codex_client
 from tests.rig.codex_client import Refusal
 
 SYSTEM = "TASK: REVIEW\nAnswer in JSON."
+LOGIN = "made-up-login"
 
 
 class Model:
@@ -75,13 +76,14 @@ def scripted(request, program, home, tmp_path, monkeypatch):
         # Whatever else a program wants from the network ends at the scripted server.
         for name in ("HTTP_PROXY", "HTTPS_PROXY"):
             monkeypatch.setenv(name, url)
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         if model.client is claude_client:
             for name, value in claude_client.client_env(home, url).items():
                 monkeypatch.setenv(name, value)
+            login = {"accessToken": LOGIN, "expiresAt": 2**43, "scopes": ["user:inference"]}
+            write(home / ".claude/.credentials.json", {"claudeAiOauth": login})
         else:
             codex_client.redirect(path, tmp_path / "bin", url)
-            write(home / ".codex/auth.json", {"OPENAI_API_KEY": "made-up"})
+            write(home / ".codex/auth.json", {"OPENAI_API_KEY": LOGIN})
         yield model
 
 
@@ -272,10 +274,20 @@ def test_cancelling_leaves_no_process_and_no_folder(scripted, scratch):
         release.set()
 
 
+@both
+def test_the_login_is_used_and_an_exported_key_is_not_billed(scripted, monkeypatch):
+    for variable in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "CODEX_API_KEY"):
+        monkeypatch.setenv(variable, "made-up-exported")
+    scripted.ask()
+    sent = str([dict(headers) for headers in scripted.headers])
+    assert f"Bearer {LOGIN}" in sent
+    assert "made-up-exported" not in sent
+
+
 @pytest.mark.parametrize(
-    ("name", "own"), [("claude-cli", "ANTHROPIC_API_KEY"), ("codex-cli", "OPENAI_API_KEY")]
+    ("name", "own"), [("claude-cli", ["AWS_BEARER_TOKEN_BEDROCK"]), ("codex-cli", [])]
 )
-def test_a_program_gets_an_empty_folder_and_only_its_own_key(
+def test_a_program_gets_an_empty_folder_and_no_other_providers_key(
     name, own, stand_in, tmp_path, monkeypatch
 ):
     marks = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GIT_DIR")
@@ -288,7 +300,8 @@ def test_a_program_gets_an_empty_folder_and_only_its_own_key(
     assert "gave no reply" in str(Model(name).fault())
 
     variables, files = json.loads(seen.read_text())
-    assert [key for key, value in variables.items() if value == "made-up"] == [own]
+    assert [key for key, value in variables.items() if value == "made-up"] == own
+    assert variables["NO_PROXY"] == variables["no_proxy"] == "localhost,127.0.0.1,::1"
     assert files == []
 
 

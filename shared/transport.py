@@ -1,0 +1,113 @@
+"""Carries a model call over HTTP: which proxy it takes, which CAs it trusts, and what came back."""
+
+import ipaddress
+import os
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache
+from urllib.request import getproxies, proxy_bypass
+
+import certifi
+import httpx
+import truststore
+
+_PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
+
+
+class SetupError(httpx.TransportError):
+    """The environment names a proxy or a CA file that cannot be used. The text is for the user."""
+
+
+@dataclass
+class Exchange:
+    """What happened on the wire during one call, before any library reworded it."""
+
+    response: httpx.Response | None = None
+    error: httpx.RequestError | None = None
+    is_proxied: bool = False
+
+
+_current: ContextVar[Exchange] = ContextVar("exchange")
+
+
+@contextmanager
+def recording() -> Iterator[Exchange]:
+    """Record what `Transport` does in this task while the block runs."""
+    exchange = Exchange()
+    token = _current.set(exchange)
+    try:
+        yield exchange
+    finally:
+        _current.reset(token)
+
+
+class Transport(httpx.AsyncBaseTransport):
+    """Holds no connection between requests, so one instance serves any event loop."""
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        exchange = _current.get(Exchange())
+        # A library that tries again gets the same failure, and nothing is sent.
+        if exchange.error:
+            raise exchange.error
+        if exchange.response and exchange.response.is_error:
+            return exchange.response
+        try:
+            proxy = _proxy_for(request.url)
+            exchange.is_proxied = proxy is not None
+            trusted = _trusted(
+                os.environ.get("SSL_CERT_FILE"), os.environ.get("REQUESTS_CA_BUNDLE")
+            )
+            async with httpx.AsyncClient(verify=trusted, proxy=proxy, trust_env=False) as client:
+                exchange.response = await client.send(request)
+        except httpx.RequestError as error:
+            exchange.error = error
+            raise
+        return exchange.response
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def _proxy_for(url: httpx.URL) -> httpx.URL | None:
+    if _is_loopback(url.host) or proxy_bypass(url.netloc.decode()):
+        return None
+    proxies = getproxies()
+    kind = url.scheme if url.scheme in proxies else "all"
+    if kind not in proxies:
+        return None
+    scheme, _, rest = proxies[kind].rpartition("://")
+    # GNOME writes socks:// for SOCKS 5.
+    scheme = {"": "http", "socks": "socks5"}.get(scheme.lower(), scheme.lower())
+    unusable = SetupError(
+        f"{kind.upper()}_PROXY names a proxy that cannot be used: "
+        "give an http://, https:// or socks5:// address, or unset it."
+    )
+    if scheme not in _PROXY_SCHEMES:
+        raise unusable
+    try:
+        return httpx.URL(f"{scheme}://{rest}")
+    except httpx.InvalidURL:
+        raise unusable from None
+
+
+@cache
+def _trusted(*named_files: str | None) -> ssl.SSLContext:
+    """Trust the system's CAs, and those of the named files or else of certifi."""
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    for path in list(filter(None, named_files)) or [certifi.where()]:
+        try:
+            context.load_verify_locations(path)
+        except OSError:
+            raise SetupError(
+                f"{path} holds no readable CA certificate: "
+                "mend SSL_CERT_FILE or REQUESTS_CA_BUNDLE, or unset it."
+            ) from None
+    return context
