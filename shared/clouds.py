@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from shared.faults import failure
-from shared.providers import NO_KEY, Endpoint
+from shared.providers import Endpoint
 
 
 def credentials(endpoint: Endpoint) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def _first(variables: Mapping[str, str], *names: str) -> str | None:
 def _for_bedrock(endpoint: Endpoint) -> dict[str, Any]:
     variables = endpoint.variables
     region = _first(variables, "AWS_REGION_NAME", "AWS_REGION", "AWS_DEFAULT_REGION")
-    if endpoint.key_variable or endpoint.key != NO_KEY:
+    if endpoint.key_variable:
         return {"api_key": endpoint.key, "aws_region_name": region}
     missing = failure(f"{endpoint.model} needs AWS credentials: {endpoint.provider.login}.")
     errors = import_module("botocore.exceptions")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from shared.errors import CouncilError
 
 OLLAMA_EXAMPLE = "ollama/qwen2.5-coder"
+_CLOUD_PREFIXES = ("AZURE_", "AWS_", "VERTEXAI_", "GOOGLE_", "CLOUDSDK_")
 CUSTOM_KEY = "COUNCIL_API_KEY"
 NO_KEY = "none"
 """Never empty: litellm would fall back on OPENAI_API_KEY, whoever the provider is."""
@@ -94,7 +95,8 @@ class Endpoint:
     key_variable: str
     is_default: bool = False
     """The user chose at most the provider, so another of its defaults may take over."""
-    variables: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    """Those that configure Azure, Bedrock and Vertex AI."""
 
     def next_default(self) -> "Endpoint | None":
         """Return the model that takes over if this one is retired."""
@@ -172,7 +174,8 @@ def endpoint(model: str, api_base: str, variables: Mapping[str, str]) -> Endpoin
             f"{variable} holds spaces or other characters that no key has: "
             "enter it again with `codecouncil login` or /keys."
         )
-    return Endpoint(model, provider, name, base or None, key, variable, is_default, variables)
+    for_clouds = {n: value for n, value in variables.items() if n.startswith(_CLOUD_PREFIXES)}
+    return Endpoint(model, provider, name, base or None, key, variable, is_default, for_clouds)
 
 
 def is_claude(model: str) -> bool:

@@ -15,6 +15,8 @@ import httpx
 import truststore
 
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
+_NO_CAS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""For plain HTTP, which a broken CA file must not stop."""
 
 
 class SetupError(httpx.TransportError):
@@ -57,10 +59,8 @@ class Transport(httpx.AsyncBaseTransport):
         try:
             proxy = _proxy_for(request.url)
             exchange.is_proxied = proxy is not None
-            trusted = _trusted(
-                os.environ.get("SSL_CERT_FILE"), os.environ.get("REQUESTS_CA_BUNDLE")
-            )
-            async with httpx.AsyncClient(verify=trusted, proxy=proxy, trust_env=False) as client:
+            verify = _trusted() if request.url.scheme == "https" else _NO_CAS
+            async with httpx.AsyncClient(verify=verify, proxy=proxy, trust_env=False) as client:
                 exchange.response = await client.send(request)
         except httpx.RequestError as error:
             exchange.error = error
@@ -76,7 +76,7 @@ def _is_loopback(host: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-def _proxy_for(url: httpx.URL) -> httpx.URL | None:
+def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
     if _is_loopback(url.host) or proxy_bypass(url.netloc.decode()):
         return None
     proxies = getproxies()
@@ -93,13 +93,19 @@ def _proxy_for(url: httpx.URL) -> httpx.URL | None:
     if scheme not in _PROXY_SCHEMES:
         raise unusable
     try:
-        return httpx.URL(f"{scheme}://{rest}")
+        return httpx.Proxy(
+            f"{scheme}://{rest}", ssl_context=_trusted() if scheme == "https" else None
+        )
     except httpx.InvalidURL:
         raise unusable from None
 
 
+def _trusted() -> ssl.SSLContext:
+    return _context(os.environ.get("SSL_CERT_FILE"), os.environ.get("REQUESTS_CA_BUNDLE"))
+
+
 @cache
-def _trusted(*named_files: str | None) -> ssl.SSLContext:
+def _context(*named_files: str | None) -> ssl.SSLContext:
     """Trust the system's CAs, and those of the named files or else of certifi."""
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for path in list(filter(None, named_files)) or [certifi.where()]:

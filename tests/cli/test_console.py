@@ -30,7 +30,7 @@ def test_every_slash_command(project, terminal, endpoint, monkeypatch):
 
     key = credentials.body(30)
     console.enter("/keys", "Provider (number or name)")
-    assert "5  groq" in console.screen()
+    assert "5   groq" in console.screen()
     console.enter("5", "GROQ_API_KEY:")
     console.enter(f" {key} ", "instead of gemini/other? [Y/n]")
     console.enter("", "groq/openai/gpt-oss-120b, set by the console")

@@ -123,9 +123,9 @@ def own_ca(tmp_path, monkeypatch, program):
     server.script = native
     monkeypatch.setenv("COUNCIL_MODEL", "openai/x")
     monkeypatch.setenv("COUNCIL_API_BASE", server.url)
-    transport._trusted.cache_clear()
+    transport._context.cache_clear()
     yield certificate
-    transport._trusted.cache_clear()
+    transport._context.cache_clear()
     server.close()
 
 

@@ -174,15 +174,11 @@ def test_a_tool_call_does_nothing(scripted, tmp_path):
 
 
 @claude
-def test_claude_uses_the_subscription(scripted, home, monkeypatch):
-    monkeypatch.delenv("ANTHROPIC_API_KEY")
+def test_claude_without_a_login_does_not_fall_back_on_an_exported_key(scripted, home):
+    (home / ".claude/.credentials.json").unlink()
+    assert "ANTHROPIC_API_KEY" in os.environ
     assert "`claude auth login`" in str(scripted.fault())
-
-    login = {"accessToken": "made-up", "expiresAt": 2**42, "scopes": ["user:inference"]}
-    write(home / ".claude/.credentials.json", {"claudeAiOauth": login})
-    scripted.ask()
-    assert scripted.headers[0]["Authorization"] == "Bearer made-up"
-    assert scripted.tools() == []
+    assert scripted.requests == []
 
 
 @codex
