@@ -146,9 +146,8 @@ def test_the_installed_claude_is_a_model_only_when_chosen(project, home, program
 
     model = Model([])
     with serve(model) as url:
-        done = cli(
-            project.root, "doctor", env=client_env(home, url) | {"COUNCIL_MODEL": "claude-cli"}
-        )
+        chosen = {"COUNCIL_MODEL": "claude-cli", "CLAUDE_CODE_OAUTH_TOKEN": "made-up-login"}
+        done = cli(project.root, "doctor", env=client_env(home, url) | chosen)
     assert "claude-cli reviewed a sample" in done.stdout
     assert [("TASK: REVIEW" in str(r["system"]), r.get("tools")) for r in model.requests] == [
         (True, [])

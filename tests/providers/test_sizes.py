@@ -1,21 +1,28 @@
 """A limit on tokens a minute shrinks the request, in every kind of call."""
 
 import asyncio
+import json
 
 import pytest
 
+from reflector import worker
+from reflector.errands import Distilling
 from review.claims import extraction
+from shared.findings import Finding
 from shared.gateway import Meter
+from shared.records import Learned
+from tests.rig import debating
 from tests.rig.asking import ask, gateway, trouble
 from tests.rig.providers import native, over_the_minute, requested_tokens
 from tests.rig.reviewer import flag_bugs
 
 
+def limited(script):
+    return lambda request: over_the_minute(request) or script(request)
+
+
 @pytest.fixture
 def free_tier(hosted, endpoint):
-    def limited(script):
-        return lambda request: over_the_minute(request) or script(request)
-
     hosted("groq", limited(flag_bugs))
     endpoint.scripts = {task: limited(script) for task, script in endpoint.scripts.items()}
     return endpoint
@@ -65,6 +72,25 @@ def test_a_proof(free_tier, project, reviewed, sandbox):
 
 def test_doctor(free_tier, command):
     assert "reviewed a sample" in " ".join(command("doctor").output.split())
+
+
+def test_decide(free_tier, command):
+    debating.script(free_tier)
+    free_tier.scripts = {task: limited(script) for task, script in free_tier.scripts.items()}
+    held = json.loads(command("decide", "Queue or cron?", "--output", "json").stdout)
+    assert held["decision"]
+    assert held["warnings"] == []
+    assert over_the_minute(free_tier.calls[0])
+
+
+def test_the_reflector(free_tier, project):
+    free_tier.scripts["DISTILL"] = limited(lambda _: '{"fact": "Prices are kept in cents."}')
+    finding = Finding(
+        id="f", file="a.py", line=1, quote="x", severity="high", issue="Odd.", evidence="unproven"
+    )
+    errand = Distilling(Learned(id="1", at=0, finding="f"), finding, "They are cents.")
+    learned = asyncio.run(worker._answer(project.repo, errand, gateway(), Meter(), "medium"))
+    assert (learned.fact, len(free_tier.calls)) == ("Prices are kept in cents.", 2)
 
 
 def test_claims(free_tier):
