@@ -11,6 +11,7 @@ from shared import git, search_path
 from shared.files import decode, read_inside
 
 _VENV_NAMES = (".venv", "venv", "env", ".env")
+_VERSION_FILES = (".tool-versions", ".python-version", ".node-version")
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,20 @@ def _on_path(name: str, root: Path, *question: str) -> Path | None:
     return _behind_shims(found, root, question) if found else None
 
 
+def _names_a_folder(root: Path) -> bool:
+    """Whether a version file gives a path for a version, which may lead to the project's code."""
+    names = [name for name in _VERSION_FILES if (root / name).exists()]
+    texts = (read_inside(root, name, 100_000) for name in names)
+    return any(text is None or b"path:" in text or b"../" in text for text in texts)
+
+
 @cache
 def _behind_shims(program: str, root: Path, question: tuple[str, ...]) -> Path | None:
     """A version manager picks the real program by the folder that it is asked in."""
     try:
         said = subprocess.run(
             [program, *question],
-            cwd=root,
+            cwd="/" if _names_a_folder(root) else root,
             env=os.environ | {"PATH": search_path.for_child(root)},
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -68,3 +68,16 @@ def test_a_folder_that_the_repository_points_elsewhere_is_not_searched(
     (project.root / "bin").symlink_to(tmp_path / "downloads")
     monkeypatch.setenv("PATH", str(project.root / "bin"))
     assert search_path.which("gitleaks", project.root) is None
+
+
+@pytest.mark.parametrize(("version", "is_used"), [("3.12.1", True), ("path:./tools", False)])
+def test_a_version_file_may_name_a_version_but_not_a_folder(
+    project, tmp_path, monkeypatch, version, is_used
+):
+    """asdf takes `path:FOLDER` for an installation in that folder."""
+    project.write(".tool-versions", f"nodejs {version}\n")
+    shim = "[ -f .tool-versions ] && echo /opt/chosen/bin/node || echo /opt/default/bin/node"
+    script(tmp_path / "shims" / "node", shim)
+    monkeypatch.setenv("PATH", str(tmp_path / "shims"))
+    expected = "/opt/chosen/bin/node" if is_used else "/opt/default/bin/node"
+    assert interpreters.node(project.root).program == Path(expected)
