@@ -21,7 +21,7 @@ from shared.snapshots import capture
 _SOURCE = "".join(file.read_text() for file in sorted(Path(__file__).parents[1].glob("[ch]*/*.py")))
 
 
-def redaction(_: Path) -> Iterator[Row]:
+def redaction(home: Path) -> Iterator[Row]:
     samples = {
         "ordinary source": _SOURCE,
         "one 200 KB line of code": ("".join(_SOURCE.split()) * 9)[:200_000],
@@ -32,6 +32,12 @@ def redaction(_: Path) -> Iterator[Row]:
     for name, text in samples.items():
         best = min(seconds(partial(redact, text)) for _ in range(7))
         yield f"Redaction, {name}", f"{len(text) / best / 1e6:.1f} MB/s"
+    project = make_repo(home / "known-secrets", 5)
+    values = (random.Random(number).randbytes(16).hex() for number in range(200))
+    entries = [f"SERVICE_{number}_SECRET={value}" for number, value in enumerate(values)]
+    (project.root / ".env").write_text("\n".join(entries))
+    best = min(seconds(partial(redact, _SOURCE)) for _ in range(7))
+    yield "Redaction, ordinary source, 200 known secrets", f"{len(_SOURCE) / best / 1e6:.1f} MB/s"
 
 
 def tenfold(home: Path) -> Iterator[Row]:

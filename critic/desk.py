@@ -18,6 +18,7 @@ from critic import tracking
 from critic.bench import Bench
 from review import knowledge
 from review.subject import Patch, Statement, Subject
+from shared import denials
 from shared.anchors import trace
 from shared.files import digest
 from shared.findings import Author, Finding, Origin, Review, Trouble
@@ -64,9 +65,9 @@ class Desk:
 
     def _skip_reason(self, tree: str, name: str) -> str:
         ignore = self.bench.settings.ignore
-        return by_settings(name, ignore) or by_settings(
-            _full("" if isabs(tree) else tree, name), ignore
-        )
+        full = _full("" if isabs(tree) else tree, name)
+        ignored = by_settings(name, ignore) or by_settings(full, ignore)
+        return ignored or denials.skip_reason(self.repo.root, full)
 
     def patch(self, tree: str, path: str, before: str, after: str) -> Patch:
         old, new = (self.store.get(name) if name else None for name in (before, after))

@@ -62,8 +62,12 @@ def follow(finding: Finding, change: Change, store: Store, *, reviewed: bool) ->
         return finding
     if finding.snapshot == change.after and finding.state == "open":
         return replace(finding, file=change.path)
-    then, now = store.get(finding.snapshot).lines, store.get(change.after).lines
+    after = store.get(change.after)
+    then, now = store.get(finding.snapshot).lines, after.lines
     found = trace(finding, then, now)
+    if finding.source == "credentials" and found:
+        is_dummy = any(credential.line == found.line for credential in after.allowed)
+        found = None if is_dummy else found
     if finding.state == "fixed":
         if found is None or function(then, finding.line - 1) != function(now, found.line - 1):
             return finding

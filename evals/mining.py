@@ -8,7 +8,7 @@ from evals import case
 from evals.case import Case, Edit, Label
 from review.syntax import parse, prose
 from review.test_files import is_test
-from shared import git
+from shared import denials, git
 from shared.anchors import outline, squeeze
 from shared.diff import hunks
 from shared.files import read_inside, write_whole
@@ -65,8 +65,12 @@ def mine(root: Path, commits: int, ignore: tuple[str, ...]) -> Iterator[Case]:
         code = [path for path in changed if _CODE.search(path)]
         sources = [path for path in code if not (is_test(path) or _TESTING.search(path))]
         tested = any(is_test(path) or "test" in path.lower() for path in set(code) - set(sources))
-        if len(sources) == 1 and tested and not by_settings(sources[0], ignore):
+        if len(sources) == 1 and tested and not _is_ignored(root, sources[0], ignore):
             yield from _reversed(root, commit, sources[0], subject)
+
+
+def _is_ignored(root: Path, path: str, ignore: tuple[str, ...]) -> bool:
+    return bool(by_settings(path, ignore) or denials.skip_reason(root, path))
 
 
 def _reversed(root: Path, commit: str, path: str, subject: str) -> Iterator[Case]:

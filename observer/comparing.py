@@ -10,7 +10,8 @@ from observer.memory import TreeMemory
 from observer.tree import Commit, Status, Tree
 from shared.claude_code import is_temporary_file
 from shared.files import digest
-from shared.redaction import scrub
+from shared.redaction import marker, scrub
+from shared.redaction.known import KIND as KNOWN_SECRET
 from shared.snapshots import Snapshot, Store, capture, capture_file
 
 MOST_NEW_FILES = 10_000
@@ -82,6 +83,7 @@ class Comparer:
     def __init__(self, tree: Tree, memory: TreeMemory, store: Store, skipper: Skipper) -> None:
         self._tree, self._memory, self._store, self._skipper = tree, memory, store, skipper
         self._read: dict[str, tuple[Stamp, str]] = {}
+        self._seen: set[str] = set()
 
     def compare(self, hints: Collection[str], *, whole: bool, with_commits: bool) -> Comparison:
         tree, memory = self._tree, self._memory
@@ -156,7 +158,10 @@ class Comparer:
         for path in paths:
             dirty = path in status.dirty
             exists = path not in status.untracked_now if dirty else (status.head, path) in blobs
+            is_first_look = path not in self._seen
             after = self.current(path) if exists else ""
+            if path in memory.known and self._is_only_redacted_anew(path, after, is_first_look):
+                memory.known[path] = after
             committed = None
             if path in spans:
                 committed = (
@@ -168,6 +173,19 @@ class Comparer:
             yield Difference(
                 path, before, after, changed_at(self._tree.root / path), dirty, committed
             )
+
+    def _is_only_redacted_anew(self, path: str, after: str, is_first_look: bool) -> bool:
+        """Whether a known file has another snapshot only because redaction has changed."""
+        before = self._memory.known[path]
+        if before == after or not (before and after):
+            return False
+        stored_at = self._store.used_at(before) / 1e9
+        old = self._store.get(before)
+        if old.id == after:
+            return True
+        # What an earlier process hid or skipped cannot be compared, so the file's time decides.
+        is_opaque = bool(old.skipped) or marker(KNOWN_SECRET) in old.text
+        return is_first_look and is_opaque and changed_at(self._tree.root / path) < stored_at
 
     def capture(self, path: str, data: bytes) -> Snapshot:
         return capture(path, data, self._skipper(self._tree, path))
@@ -181,5 +199,6 @@ class Comparer:
         stamp = (status.st_ctime_ns, status.st_size, status.st_ino)
         if path not in self._read or self._read[path][0] != stamp:
             snapshot = capture_file(self._tree.root, path, self._skipper(self._tree, path))
+            self._seen.add(path)
             self._read[path] = (stamp, self._store.put(snapshot))
         return self._read[path][1]

@@ -9,7 +9,7 @@ from observer.journal import Journal
 from observer.transcripts import Event, Transcripts
 from observer.tree import Tree
 from observer.trees import Trees, Watched
-from shared import log, settings, skips
+from shared import denials, log, settings, skips
 from shared.daemon import BEAT
 from shared.paths import Repo
 from shared.records import AgentSignal, Record, StopMarker, Stopped, ToolEnded, ToolStarted
@@ -124,4 +124,5 @@ class Observer:
     def _skip_reason(self, tree: Tree, path: str) -> str:
         # A worktree is another copy of the repo; any other tree is a folder of it.
         name = path if tree.is_worktree else tree.full(path)
-        return skips.by_settings(name, self._ignore) or skips.by_name(name)
+        ignored = skips.by_settings(name, self._ignore)
+        return ignored or denials.skip_reason(self._repo.root, name) or skips.by_name(name)

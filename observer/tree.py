@@ -10,7 +10,7 @@ from pathlib import Path
 from shared import git
 from shared.files import digest
 from shared.paths import STATE_FOLDER
-from shared.skips import MAX_FILE_BYTES
+from shared.skips import MAX_SCANNED_BYTES
 
 _PATH_FIELD = {"1": 8, "u": 10, "?": 1}
 _MOST_STEPS = 200
@@ -84,7 +84,7 @@ class Tree:
     def read(self, versions: Iterable[tuple[str, str]]) -> dict[tuple[str, str], bytes]:
         """The content of each (commit, path) that exists."""
         names = {f"{commit}:{path}": (commit, path) for commit, path in versions if commit}
-        found = git.blobs(self.root, list(names), MAX_FILE_BYTES)
+        found = git.blobs(self.root, list(names), MAX_SCANNED_BYTES)
         return {names[name]: data for name, data in found.items()}
 
     def reflog(self) -> list[str]:

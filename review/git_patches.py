@@ -12,7 +12,7 @@ from shared.files import decode, read_inside
 from shared.snapshots import Snapshot, capture, capture_file
 
 MOST_FILES = 5000
-_LIMIT = skips.MAX_FILE_BYTES
+_LIMIT = skips.MAX_SCANNED_BYTES
 _ABSENT = git.Entry("000000", "")
 
 
@@ -32,7 +32,8 @@ def compare(
     """`base` is a commit or INDEX; `revision` is either, or empty for the working tree."""
     rows = [row for row in _rows(root, base, revision) if wanted(row.path)]
     unread = {row.path: reason for row in rows if (reason := _unread(row.path, skipper))}
-    check_size(len(rows) - len(unread))
+    own = [row for row in rows if skips.by_name(row.path) != skips.VENDORED]
+    check_size(sum(row.path not in unread for row in own))
     entries = [entry for row in rows if row.path not in unread for entry in (row.old, row.new)]
     names = [e.blob for e in entries if e and e.mode != _ABSENT.mode and not e.kind]
     stored = git.blobs(root, names, _LIMIT)
@@ -49,6 +50,9 @@ def compare(
 
     def differs(row: _Row) -> bool:
         """In what a snapshot leaves out. git also lists files that were only touched."""
+        # What is past the limit was not read, so only git can tell that it has changed.
+        if len(stored.get(row.old.blob, b"")) > _LIMIT:
+            return True
         now = stored.get(row.new.blob) if row.new else read_inside(root, row.path, _LIMIT + 1)
         edited = decode(now or b"") != decode(stored.get(row.old.blob, b""))
         return edited or row.chmod or row.old.kind == "submodule"
@@ -82,8 +86,7 @@ def check_size(files: int) -> None:
 
 
 def _unread(path: str, skipper: Skipper) -> str:
-    vendored = skips.VENDORED * (skips.by_name(path) == skips.VENDORED)
-    return "nested repository" if path.endswith("/") else skipper(path) or vendored
+    return "nested repository" if path.endswith("/") else skipper(path)
 
 
 def _rows(root: Path, base: str, revision: str) -> list[_Row]:

@@ -1,22 +1,23 @@
 """What needs the user. Each item stays, through any number of turns, until fixed or dismissed."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from shared.files import digest
-from shared.findings import Finding, most_severe_first
+from shared.findings import Fact, Finding, most_severe_first
 from shared.text import counted, listed, one_line
 from shared.view import View
 
-Kind = Literal["disputed", "finding", "withdrawn", "changed-test", "unread"]
+Kind = Literal["disputed", "finding", "withdrawn", "allowed-credential", "changed-test", "unread"]
 
 _LABELS: dict[Kind, tuple[str, str]] = {
     "disputed": ("proven finding", "that the agent rebutted"),
     "finding": ("open finding", ""),
     "withdrawn": ("withdrawn claim", ""),
+    "allowed-credential": ("credential", "marked as a dummy"),
     "changed-test": ("test", "changed to pass"),
     "unread": ("file", "that nobody read"),
 }
@@ -37,7 +38,12 @@ class Item(Struct, frozen=True):
 
 def needs_user(view: View) -> list[Item]:
     """List all that needs the user, the most urgent first."""
-    items = [*_findings(view), *_changed_tests(view), *_unread(view)]
+    items = [
+        *_findings(view),
+        *_facts(view, "allowed-credential", view.allowed_credentials),
+        *_facts(view, "changed-test", view.changed_tests),
+        *_unread(view),
+    ]
     kept = [item for item in items if item.id not in view.dismissed]
     return sorted(kept, key=lambda item: list(_LABELS).index(item.kind))
 
@@ -68,11 +74,11 @@ def _item(kind: Kind, finding: Finding) -> Item:
     return Item(kind, finding.id, one_line(place, 200), finding.issue)
 
 
-def _changed_tests(view: View) -> Iterator[Item]:
-    for fact in dict.fromkeys(fact for facts in view.changed_tests.values() for fact in facts):
+def _facts(view: View, kind: Kind, by_turn: Mapping[str, Sequence[Fact]]) -> Iterator[Item]:
+    for fact in dict.fromkeys(fact for facts in by_turn.values() for fact in facts):
         if not view.was_reverted(fact.file):
-            name = digest("changed-test", fact.file, fact.text)[:8]
-            yield Item("changed-test", name, fact.file, fact.text)
+            name = digest(kind, fact.file, fact.text)[:8]
+            yield Item(kind, name, fact.file, fact.text)
 
 
 def _unread(view: View) -> Iterator[Item]:

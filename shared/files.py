@@ -1,11 +1,34 @@
 """Reading and writing files without following links out or leaving half a file behind."""
 
+import codecs
 import errno
 import hashlib
 import os
 import stat
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
+
+# UTF-32's mark begins with UTF-16's, so it comes first.
+_WIDE_ENCODINGS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
+
+
+class Stamp(NamedTuple):
+    changed_at: int
+    size: int
+    inode: int
+
+
+def stamp(path: str) -> Stamp | None:
+    """Return what differs once a file or a folder has changed, or None if it is not there."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return Stamp(status.st_ctime_ns, status.st_size, status.st_ino)
 
 
 def digest(*parts: object) -> str:
@@ -17,6 +40,17 @@ def digest(*parts: object) -> str:
 def decode(data: bytes) -> str:
     """Text with LF line ends and no BOM, so that how a file was saved is never a change."""
     return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def wide_encoding(data: bytes) -> str:
+    """Return UTF-16 or UTF-32 if a byte-order mark states it, or else nothing."""
+    return next((name for name, marks in _WIDE_ENCODINGS.items() if data.startswith(marks)), "")
+
+
+def decode_marked(data: bytes) -> str:
+    """Decode as `decode` does, but in the encoding that a byte-order mark states."""
+    encoding = wide_encoding(data) or "utf-8-sig"
+    return data.decode(encoding, errors="replace").replace("\r\n", "\n")
 
 
 def write_whole(path: Path, data: bytes, *, mode: int = 0o600, durable: bool = False) -> None:

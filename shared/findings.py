@@ -16,6 +16,7 @@ Outcome = Literal["clean", "findings", "incomplete"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
 MESSAGE = "the commit message"
 """What a finding may be about."""
+ALLOWED_CREDENTIAL = "allowed-credential"
 CHANGED_TEST = "changed-test"
 """The source of a fact about a test that now expects something else."""
 

@@ -13,7 +13,7 @@ from shared.records import LOGS, Record
 from shared.view import View
 
 _COMMIT_SECONDS = 5.0
-_LAYOUT = 2
+_LAYOUT = 3
 """Raise it when a view gains what an old checkpoint lacks: the logs are then read again."""
 
 

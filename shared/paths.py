@@ -7,6 +7,9 @@ from shared.files import digest
 
 STATE_FOLDER = ".codecouncil"
 
+opened_roots: set[Path] = set()
+"""The root of every `Repo` of this process. Redaction hides their credential files' values."""
+
 
 def user_folder() -> Path:
     return Path.home() / ".codecouncil"
@@ -37,6 +40,9 @@ class Repo:
     """A watched repository. `root` is resolved."""
 
     root: Path
+
+    def __post_init__(self) -> None:
+        opened_roots.add(self.root)
 
     @property
     def state(self) -> Path:

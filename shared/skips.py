@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 MAX_FILE_BYTES = 2_000_000
+MAX_SCANNED_BYTES = 20_000_000
+"""A file that is too large for a model is still checked for credentials, up to this size."""
 MAX_LINE_CHARACTERS = 20_000
 
 CREDENTIALS = "credential file"
@@ -16,6 +18,7 @@ VENDORED = "vendored"
 IGNORED = "ignored in the settings"
 BINARY = "binary"
 TOO_LARGE = f"larger than {MAX_FILE_BYTES // 1_000_000} MB"
+UNCHECKED = f"larger than {MAX_SCANNED_BYTES // 1_000_000} MB, so not even checked for credentials"
 LONG_LINE = f"minified (a line of over {MAX_LINE_CHARACTERS:,} characters)"
 UNREADABLE = "unreadable (check its permissions)"
 NOT_FETCHED = "unreadable (a partial clone lacks it: fetch it)"
@@ -29,6 +32,7 @@ _CREDENTIAL_NAME = re.compile(
 _TEMPLATE_NAME = re.compile(r"\b(example|sample|template|dist)\b")
 _VENDOR_FOLDERS = {"node_modules", "vendor", "third_party", "site-packages", ".venv", "venv"}
 _GENERATED_FOLDERS = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".next", "dist"}
+SKIPPED_FOLDERS = _VENDOR_FOLDERS | _GENERATED_FOLDERS
 _NAMES = {
     "lock file": re.compile(
         r".*\.lockb?|.*[.-]lock\.(json|yaml|hcl)|go\.(work\.)?sum|npm-shrinkwrap\.json"
@@ -80,9 +84,15 @@ def _patterns(lines: tuple[str, ...]) -> "GitIgnoreSpec":
 
 
 def by_bytes(data: bytes) -> str:
+    if len(data) > MAX_SCANNED_BYTES:
+        return UNCHECKED
     if len(data) > MAX_FILE_BYTES:
         return TOO_LARGE
-    return BINARY if b"\0" in data[:8000] else ""
+    return BINARY if is_binary(data) else ""
+
+
+def is_binary(data: bytes) -> bool:
+    return b"\0" in data[:8000]
 
 
 def by_text(text: str) -> str:
@@ -102,7 +112,9 @@ def is_source(path: str) -> bool:
 
 
 def is_unread_code(path: str, reason: str) -> bool:
-    """Whether a source file was skipped because it could not be read, and not by choice."""
+    """Whether a source file could not be read, or any file could not be checked at all."""
+    if reason == UNCHECKED:
+        return True
     return is_source(path) and reason in (BINARY, TOO_LARGE, LONG_LINE, UNREADABLE, NOT_FETCHED)
 
 

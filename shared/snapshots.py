@@ -9,8 +9,18 @@ from pathlib import Path
 import msgspec
 
 from shared import skips
-from shared.files import decode, digest, open_unlinked, read_inside, write_whole
-from shared.redaction import Removed, marker, scrub
+from shared.files import (
+    decode_marked,
+    digest,
+    open_unlinked,
+    read_inside,
+    wide_encoding,
+    write_whole,
+)
+from shared.redaction import Removed, marker, redact, scrub, sure_credentials
+
+ALLOW_MARKER = "gitleaks:allow"
+"""On the line of a credential, it says that the credential is a dummy."""
 
 
 class Credential(msgspec.Struct, frozen=True):
@@ -37,27 +47,53 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
         """Split as git and editors do, which `splitlines` does not."""
         return self.text.removesuffix("\n").split("\n") if self.text else []
 
+    @property
+    def allowed(self) -> list[Credential]:
+        """The credentials that are marked as dummies."""
+        lines = self.lines if self.credentials else []
+        return [c for c in self.credentials if ALLOW_MARKER in lines[c.line - 1]]
+
 
 def capture(path: str, data: bytes, skipped: str = "") -> Snapshot:
     """The only way in for file content: nothing downstream sees it unredacted."""
     skipped = skipped or skips.by_name(path)
     unreadable = skips.by_bytes(data)
-    if unreadable or skipped in (skips.VENDORED, skips.IGNORED):
-        return Snapshot(skipped=skipped or unreadable, version=f"{zlib.crc32(data):x}")
-    plain = decode(data)
-    text, removed = scrub(plain, bare_values=skips.is_config(path))
+    if skipped == skips.IGNORED:
+        return Snapshot(skipped=skipped, version=_checksum(data))
+    if unreadable == skips.UNCHECKED:
+        return Snapshot(skipped=unreadable, version=_checksum(data))
+    if skips.is_binary(data) and not wide_encoding(data):
+        return Snapshot(skipped=skipped or unreadable, version=_checksum(data))
+    plain = decode_marked(data)
+    if skipped == skips.VENDORED or (unreadable and skipped != skips.CREDENTIALS):
+        return _outline(plain, sure_credentials(plain), skipped or unreadable, _checksum(data))
     skipped = skipped or skips.by_text(plain)
-    # In a credential file, a secret's name is evidence enough.
-    found = [item for item in removed if item.sure or skipped == skips.CREDENTIALS]
+    text, removed = scrub(plain, bare_values=skips.is_config(path), known_values=not skipped)
+    if skipped == skips.CREDENTIALS:  # there, a secret's name is evidence enough
+        return _outline(text, removed, skipped, "")
+    sure = [item for item in removed if item.sure]
+    if skipped:
+        return _outline(text, sure, skipped, digest(text))
+    return Snapshot(text, _credentials(sure, []))
+
+
+def _checksum(data: bytes) -> str:
+    return f"{zlib.crc32(data):x}"
+
+
+def _outline(text: str, found: list[Removed], skipped: str, version: str) -> Snapshot:
+    """Return a skipped file's snapshot, which keeps only the marks of its credentials."""
     lines = text.split("\n") if found else []
-    credentials = tuple(Credential(r.line, r.kind, _fingerprint(r, lines)) for r in found)
-    if not skipped:
-        return Snapshot(text, credentials)
     marks = {item.line: marker(item.kind) for item in found}
+    for line in marks:
+        if ALLOW_MARKER in lines[line - 1]:
+            marks[line] += f" {ALLOW_MARKER}"
     outline = "\n".join(marks.get(line, "") for line in range(1, max(marks, default=0) + 1))
-    return Snapshot(
-        outline, credentials, skipped, "" if skipped == skips.CREDENTIALS else digest(text)
-    )
+    return Snapshot(outline, _credentials(found, lines), skipped, version)
+
+
+def _credentials(found: list[Removed], lines: list[str]) -> tuple[Credential, ...]:
+    return tuple(Credential(item.line, item.kind, _fingerprint(item, lines)) for item in found)
 
 
 def _fingerprint(removed: Removed, lines: list[str]) -> str:
@@ -70,7 +106,7 @@ def capture_file(tree: Path, path: str, skipped: str = "") -> Snapshot | None:
     try:
         if (tree / path).is_symlink():
             return Snapshot(skipped="link")
-        data = read_inside(tree, path, skips.MAX_FILE_BYTES + 1)
+        data = read_inside(tree, path, skips.MAX_SCANNED_BYTES + 1)
     except OSError:
         return Snapshot(skipped=skips.UNREADABLE)
     return None if data is None else capture(path, data, skipped)
@@ -91,7 +127,28 @@ class Store:
         return name
 
     def get(self, name: str) -> Snapshot:
-        """The empty id, which stands for no file, gives an empty snapshot."""
+        """Return a snapshot as it would be redacted now. The empty id gives an empty one.
+
+        The rules and the known secrets may have grown since it was stored. Set against a new
+        snapshot, an old one would then show a secret, on a line that nobody has changed.
+        """
+        stored = self._read(name)
+        text = stored.text if stored.skipped or not stored.text else redact(stored.text)
+        if text == stored.text:
+            return stored
+        renewed = msgspec.structs.replace(stored, text=text)
+        with suppress(OSError):  # findings name it by its new id
+            self.put(renewed)
+        return renewed
+
+    def used_at(self, name: str) -> int:
+        """Return when a snapshot was last put here, in nanoseconds, or 0 if it is not here."""
+        try:
+            return (self._folder / name).lstat().st_mtime_ns
+        except OSError:
+            return 0
+
+    def _read(self, name: str) -> Snapshot:
         if not name:
             return Snapshot()
         with suppress(FileNotFoundError, zlib.error, msgspec.DecodeError):

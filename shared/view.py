@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shared.errors import CouncilError
-from shared.findings import CHANGED_TEST, Fact, Finding, Review, State, Usage
+from shared.findings import ALLOWED_CREDENTIAL, CHANGED_TEST, Fact, Finding, Review, State, Usage
 from shared.records import (
     AgentSignal,
     Asked,
@@ -68,6 +68,8 @@ class View(Struct):
     last_commit: CommitReviewed | None = None
     changed_tests: dict[str, tuple[Fact, ...]] = {}
     """By turn, the tests that it made expect something else."""
+    allowed_credentials: dict[str, tuple[Fact, ...]] = {}
+    """By turn, the credentials that it marked as dummies."""
     unread: dict[str, str] = {}
     """The changed source files that could not be read, with the reason."""
     sent: dict[str, list[Delivered]] = {}
@@ -179,7 +181,8 @@ class View(Struct):
         paths = {f.file for f in self.reported.values()} | {c.path for c in self.queue.values()}
         paths |= {f.origin.path for f in self.reported.values() if f.origin}
         paths |= {path for ledger in turns for path in ledger.touched} | self.unread.keys()
-        paths |= {fact.file for facts in self.changed_tests.values() for fact in facts}
+        for by_turn in (self.changed_tests, self.allowed_credentials):
+            paths |= {fact.file for facts in by_turn.values() for fact in facts}
         self.latest = {path: change for path, change in self.latest.items() if path in paths}
 
     def apply(self, record: Record) -> None:
@@ -269,10 +272,11 @@ class View(Struct):
         if record.part in ("commit", "checks", "tests"):
             session.checked = max(session.checked, record.edits)
         if record.part in ("checks", "tests"):
-            changed = tuple(fact for fact in record.review.facts if fact.source == CHANGED_TEST)
-            self.changed_tests.pop(record.turn, None)
-            if changed:
-                self.changed_tests[record.turn] = changed
+            kept = {CHANGED_TEST: self.changed_tests, ALLOWED_CREDENTIAL: self.allowed_credentials}
+            for source, by_turn in kept.items():
+                by_turn.pop(record.turn, None)
+                if facts := tuple(fact for fact in record.review.facts if fact.source == source):
+                    by_turn[record.turn] = facts
         tests = record.review.tests
         if record.part == "tests" and tests and not (tests.reason or tests.skipped):
             self.tested_at = record.at

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from codecouncil.cli import cli
 from review.sandbox import choice
+from shared.paths import opened_roots
 from tests.rig.council import Installed, Threaded
 from tests.rig.project import Project
 from tests.rig.reviewer import Reviewer
@@ -45,6 +46,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     random.seed(1)
+    opened_roots.clear()
     return folder
 
 

@@ -10,7 +10,7 @@ from codecouncil.demand import targets
 from review import heuristics, knowledge
 from review.seats import Persona, Seat
 from review.subject import NOWHERE, Subject
-from shared import git, providers, settings, skips
+from shared import denials, git, providers, settings, skips
 from shared.errors import CouncilError
 from shared.follower import Follower
 from shared.gateway import Gateway
@@ -27,6 +27,8 @@ class Setting:
     config: settings.Config
     models: tuple[str, ...] = ()
     """As given with --model: P/M, or SEAT=P/M."""
+    trusted: str = ""
+    """The commit that the repository's settings are read from, if not from its files."""
 
     @property
     def root(self) -> Path:
@@ -55,7 +57,8 @@ class Setting:
         return frozenset(Follower(self.repo).catch_up().dismissed)
 
     def skip_reason(self, path: str) -> str:
-        return skips.by_settings(path, self.config.settings.ignore)
+        ignored = skips.by_settings(path, self.config.settings.ignore)
+        return ignored or denials.skip_reason(self.root, path, self.trusted if self.repo else "")
 
     def panel(
         self, personas: Sequence[Persona], chair: str, others: Iterable[str] = ()
@@ -117,7 +120,7 @@ def find(
     given = {name: value for name, value in flags.items() if value}
     launch = launch or Overrides()
     chosen = Overrides(flags=launch.flags | given, console=launch.console, keys=launch.keys)
-    return Setting(cwd, repo, settings.layered(chosen, files), tuple(models))
+    return Setting(cwd, repo, settings.layered(chosen, files), tuple(models), trusted)
 
 
 def repo_around(cwd: Path, *, needed: bool) -> Repo | None:

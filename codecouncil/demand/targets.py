@@ -15,7 +15,7 @@ from shared import git
 from shared.errors import CouncilError
 from shared.files import decode
 from shared.redaction import scrub
-from shared.skips import MAX_FILE_BYTES
+from shared.skips import MAX_SCANNED_BYTES
 from shared.snapshots import capture
 
 MAX_DIFF_BYTES = 50_000_000
@@ -161,7 +161,7 @@ def _given(target: Target, root: Path, cwd: Path, skipper: Skipper) -> tuple[str
 def read_named(file: Path) -> bytes:
     try:
         with file.open("rb") as opened:
-            return opened.read(MAX_FILE_BYTES + 1)
+            return opened.read(MAX_SCANNED_BYTES + 1)
     except OSError as error:
         raise CouncilError(f"Cannot read {file} ({error.strerror}): name a file.") from None
 

@@ -24,6 +24,7 @@ FINAL_CHECKS: tuple[Source, ...] = (
     broken_callers.check,
     weakened_tests.check,
     narrowed_commands.check,
+    credentials.newly_allowed,
 )
 """For work that is called done, at a stop or a commit. Half-done work is no fault."""
 

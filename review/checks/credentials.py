@@ -5,17 +5,22 @@ from collections.abc import Iterator
 from review.anchoring import identity
 from review.subject import Subject
 from shared.files import digest
-from shared.findings import MESSAGE, Finding
+from shared.findings import ALLOWED_CREDENTIAL, MESSAGE, Fact, Finding
 from shared.redaction import marker
 from shared.skips import CREDENTIALS
+from shared.snapshots import ALLOW_MARKER
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     for patch in subject.patches:
         if patch.after is None:
             continue
-        known = {c.fingerprint for c in patch.before.credentials} if patch.before else set()
-        added = [c for c in patch.after.credentials if c.fingerprint not in known]
+        known = set[str]()
+        if patch.before:
+            known = {c.fingerprint for c in {*patch.before.credentials} - {*patch.before.allowed}}
+        dummies = set(patch.after.allowed)
+        real = [c for c in patch.after.credentials if c not in dummies]
+        added = [c for c in real if c.fingerprint not in known]
         whole_file = patch.skipped == CREDENTIALS
         for credential in added[:1] if whole_file else added:
             if whole_file:
@@ -38,6 +43,19 @@ def check(subject: Subject) -> Iterator[Finding]:
                 about=credential.fingerprint,
                 snapshot=patch.after.id,
             )
+
+
+def newly_allowed(subject: Subject) -> Iterator[Fact]:
+    """A marker silences the check, so the user has to hear of each new one."""
+    for patch in subject.patches:
+        known = {c.fingerprint for c in patch.before.allowed} if patch.before else set()
+        for credential in patch.after.allowed if patch.after else ():
+            if credential.fingerprint not in known:
+                text = (
+                    f"{patch.path}:{credential.line}: `{ALLOW_MARKER}` now lets a credential "
+                    f"({credential.kind}) pass. Make sure that it is a dummy."
+                )
+                yield Fact("remarks", text, ALLOWED_CREDENTIAL, file=patch.path)
 
 
 def in_description(subject: Subject) -> Iterator[Finding]:

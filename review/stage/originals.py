@@ -8,7 +8,7 @@ from review.stage.copying import StageError
 from review.subject import NOWHERE, Patch, Subject
 from shared import git
 from shared.files import read_inside
-from shared.skips import MAX_FILE_BYTES
+from shared.skips import MAX_FILE_BYTES, MAX_SCANNED_BYTES
 from shared.snapshots import Snapshot, capture
 
 _ALTERED = re.compile("«REDACTED:|\ufffd")
@@ -43,10 +43,10 @@ def skipped_original(subject: Subject, patch: Patch) -> bytes | None:
     revisions = [subject.base] if subject.base else [git.INDEX, "HEAD", "HEAD^"]
     names = [f"{revision}:{patch.path}" for revision in revisions]
     stored = git.blobs(subject.root, names, MAX_COPIED_BYTES).values()
-    # An ignored or vendored file has no earlier snapshot in a review on demand.
+    # An ignored file has no earlier snapshot in a review on demand.
     if patch.before is None:
         return next(iter(stored), None) if subject.base else None
     for data in stored:
-        if capture(patch.path, data[: MAX_FILE_BYTES + 1], patch.before.skipped) == patch.before:
+        if capture(patch.path, data[: MAX_SCANNED_BYTES + 1], patch.before.skipped) == patch.before:
             return data
     raise StageError(f"the old version of {patch.path} is not known")

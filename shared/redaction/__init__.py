@@ -1,16 +1,19 @@
 """Replaces credentials with `«REDACTED:kind»` before text is stored, shown or sent.
 
-Every search runs on RE2, so time is linear in the input. Line numbers never change.
+Time is linear in the input. Line numbers never change.
 """
 
+import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from shared import keys
-from shared.redaction import assignments, formats, tokens
+from shared.redaction import assignments, formats, known, logins, neighbours, tokens
 from shared.redaction.span import Span
 
 _SHORTEST_OWN_KEY = 8
+_MARKER = re.compile(r"«REDACTED:[\w-]{1,40}»".encode())
 
 
 @dataclass(frozen=True)
@@ -30,19 +33,40 @@ def redact(text: str) -> str:
     return scrub(text)[0]
 
 
-def scrub(text: str, *, bare_values: bool = False) -> tuple[str, list[Removed]]:
-    """The redacted text and what was taken out. In config files, values need no quotes."""
+def scrub(
+    text: str, *, bare_values: bool = False, known_values: bool = True
+) -> tuple[str, list[Removed]]:
+    """Return the redacted text and what was taken out.
+
+    With `bare_values`, as in config files, values need no quotes. Without `known_values`, the
+    result does not depend on what the project's credential files hold.
+    """
     data = text.encode(errors="replace")
     spans = [
         *_own_keys(data),
         *formats.find(data),
         *tokens.find(data),
         *assignments.find(data, bare_values=bare_values),
+        *neighbours.find(data, bare_values=bare_values),
+        *logins.find(data),
     ]
+    if known_values:
+        spans += known.find(data)
+    return _replaced(data, spans)
+
+
+def sure_credentials(text: str) -> list[Removed]:
+    """Find only what can be a finding. This is much quicker than `scrub`."""
+    data = text.encode(errors="replace")
+    removed = _replaced(data, [*_own_keys(data), *formats.find(data)])[1]
+    return [item for item in removed if item.sure]
+
+
+def _replaced(data: bytes, spans: list[Span]) -> tuple[str, list[Removed]]:
     pieces: list[bytes] = []
     removed: list[Removed] = []
     position, line = 0, 1
-    for span in _merged(spans):
+    for span in _merged(_outside_markers(data, spans)):
         kept, value = data[position : span.start], data[span.start : span.end]
         line += kept.count(b"\n")
         removed.append(Removed(line, span.kind, span.sure, value))
@@ -60,6 +84,20 @@ def _own_keys(data: bytes) -> Iterator[Span]:
         while start >= 0:
             yield Span(start, start + len(key), "configured-key", tokens.looks_random(key))
             start = data.find(key, start + len(key))
+
+
+def _outside_markers(data: bytes, spans: list[Span]) -> list[Span]:
+    """Text is often redacted twice, and a marker's own words must not count as a secret."""
+    if not spans:
+        return spans
+    markers = [match.span() for match in _MARKER.finditer(data)]
+    ends = [end for _, end in markers]
+
+    def is_inside(span: Span) -> bool:
+        index = bisect_right(ends, span.start)
+        return index < len(markers) and markers[index][0] <= span.start
+
+    return [span for span in spans if not is_inside(span)]
 
 
 def _merged(spans: list[Span]) -> list[Span]:

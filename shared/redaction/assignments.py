@@ -51,15 +51,15 @@ _SECRET_NAME = re.compile(
 _HARMLESS_NAME = re.compile(
     rb"(?i)cache|hash|sha\d|_sha|commit|checksum|digest|public|idempoten|author(?!i[sz])|_id\Z"
 )
-_REFERENCE = re.compile(
+REFERENCE = re.compile(
     rb"\$[{(]|\A\$[A-Za-z_]+\Z|\A\$[A-Z_0-9]+\Z|\{\{|\{[\w.\[\]()]*\}|%[s(]|\A<.*>\Z"
     rb"|\xc2\xabREDACTED"
     rb"|\A[A-Z]+(?:_[A-Z0-9]+)+\Z|\A[*x.]+\Z|\A(?:https?://|\.{0,2}/\w+/|~/|--)"
     rb"|\A(?i:true|false|null|none|undefined|required|string"
     rb"|[a-z_ -]*(?:password|secret|token)s?)\Z"
 )
-_CODE = re.compile(rb"[*&!]?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?:?|[A-Za-z]*_\w*:?")
-_MIXED = re.compile(rb"[A-Za-z][0-9@#$%!^*]|[0-9@#$%!^*][A-Za-z]")
+CODE = re.compile(rb"[*&!]?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?:?|[A-Za-z]*_\w*:?")
+MIXED = re.compile(rb"[A-Za-z][0-9@#$%!^*]|[0-9@#$%!^*][A-Za-z]")
 _TYPE_NAME = re.compile(rb"(?i)(?:u?int|float|bytes|utf|base|sha|[uif])\d+\w*")
 
 
@@ -87,13 +87,13 @@ def find(data: bytes, *, bare_values: bool) -> Iterator[Span]:
 
 
 def _is_secret(name: bytes, value: bytes, *, literal: bool) -> bool:
-    if _REFERENCE.search(value[:300]):
+    if REFERENCE.search(value[:300]):
         return False
     if literal and _PASSWORD_NAME.search(name):
         return value.count(b" ") < 2 or not value[:1].isupper()  # a sentence is a message
     if b" " in value:
         return False
-    if literal and _SECRET_NAME.search(name) and len(value) >= 8 and _MIXED.search(value):
+    if literal and _SECRET_NAME.search(name) and len(value) >= 8 and MIXED.search(value):
         return True
     if (
         literal
@@ -103,7 +103,7 @@ def _is_secret(name: bytes, value: bytes, *, literal: bool) -> bool:
         and value != name
     ):
         return True
-    mixed = len(_MIXED.findall(value[:100])) >= 3 and value.isalnum() and value.islower()
+    mixed = len(MIXED.findall(value[:100])) >= 3 and value.isalnum() and value.islower()
     random = len(value) >= 14 and (mixed or is_hex(value) or looks_random(value))
     return random and not _HARMLESS_NAME.search(name)
 
@@ -113,7 +113,7 @@ def _is_bare_secret(name: bytes, value: bytes, literal: bool) -> bool:
     if literal:
         return _is_secret(name, value, literal=True)
     if not (len(value) >= 24 and b"." not in value and looks_random(value)) and (
-        _CODE.fullmatch(value[:200]) or _TYPE_NAME.fullmatch(value) or not _MIXED.search(value)
+        CODE.fullmatch(value[:200]) or _TYPE_NAME.fullmatch(value) or not MIXED.search(value)
     ):
         return False
     return _is_secret(name, value, literal=not re.search(rb"(?i)pass|token|key|secret", value))
@@ -123,7 +123,7 @@ def _placed(data: bytes) -> Iterator[Span]:
     for kind, pattern in _PLACE_PATTERNS.items():
         for match in pattern.finditer(data):
             value = match.group(1)
-            if _REFERENCE.search(value[:300]):
+            if REFERENCE.search(value[:300]):
                 continue
             if kind not in ("secret", "bearer-token") or _is_spoken_secret(match.group(), value):
                 yield Span(*match.span(1), kind)
@@ -131,7 +131,7 @@ def _placed(data: bytes) -> Iterator[Span]:
         for block in _KUBERNETES.finditer(data):
             offset = block.span()[0]
             for entry in re.finditer(rb"\n +[\w.-]+: *(\S.*)", block.group()):
-                if not _REFERENCE.search(entry.group(1)[:300]):
+                if not REFERENCE.search(entry.group(1)[:300]):
                     yield Span(offset + entry.start(1), offset + entry.end(1), "secret")
 
 
@@ -141,5 +141,5 @@ def _is_spoken_secret(phrase: bytes, value: bytes) -> bool:
     if re.search(rb"[(\[=]", word.rstrip(b"=")):
         return False
     if re.match(rb"(?i)--|pass", phrase):
-        return bool(_MIXED.search(word)) and not _CODE.fullmatch(word[:200])
+        return bool(MIXED.search(word)) and not CODE.fullmatch(word[:200])
     return len(word) >= 16 and (is_hex(word) or looks_random(word))

@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 
 from shared import keys
 from shared.redaction import redact, scrub
+from shared.shell_secrets import redact_output
+from shared.snapshots import capture
 from tests.rig.credentials import HEX, body, formats, private_key
+from tests.shared.secret_forms import FORMS
 
 SETTINGS = [
     "{}", "key = '{}'", '{{"a": "{}"}}', "export X={}", "curl -H 'X-Key: {}' host", "see ({}).",
@@ -87,6 +90,16 @@ def test_a_random_value_under_a_telling_name(name):
         assert value[:20] not in redact(f'{name} = "{value}"') + redact(f"{name}={value}")
 
 
+def test_a_secret_is_known_by_a_neighbouring_name():
+    secret = "Tr0ub" + body(7)
+    for name, form in FORMS:
+        text = form.replace("@@", secret).replace("\r", "")
+        hidden = capture(name, text.encode()).text if name else redact_output("run", text)
+        assert secret[2:] not in hidden, form
+        assert hidden.count("\n") == text.count("\n"), form
+        assert redact(hidden) == hidden, form
+
+
 def test_config_files_need_no_quotes():
     assert scrub("password: correcthorse", bare_values=True)[0] == "password: «REDACTED:password»"
 
@@ -104,6 +117,12 @@ def test_config_files_need_no_quotes():
         "api_key: Optional[str] = None", 'author = "Contributor2000-and-friends"', "key: Uint8Array",
         "http://localhost:8080/a@b", "id = '123e4567-e89b-12d3-a456-426614174000'", "the token is invalid",
         "keyfile: _StrOrBytesPath | None", "f(key_token=existing_key_row.token)",
+        'password = password.encode("latin1")', 'fields = ["password", "email"]', 'get_secret("db-prod-2")',
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: db\n- name: MODE\n  value: fast",
+        'variable "password" {\n  type = string\n}\nvariable "size" {\n  default = "large"\n}',
+        'def f(password: str, host="local"):', '<label for="password">Your password</label>',
+        'if not password:\n    "nothing"', "def f(\n    user,\n    password,\n    host,\n):", "DB_PASSWORD: SecretStr",
+        'path = os.getenv("PASSWORD_FILE", "db.txt")', "${DB_PASSWORD:?missing}", "import user, password\nrun, again",
         "f = ctypes.pythonapi.PyBytes_FromStringAndSize", "UUID('0194fdcb-1c47-7a09-b52c-561154de0b4a')",
     ],
 )  # fmt: skip
@@ -153,6 +172,9 @@ def test_redaction_keeps_line_numbers_and_is_done_after_one_pass(text):
         "-----BEGIN " + "PRIVATE KEY-----",
         "\\",
         "key:'a' ",
+        "a,password\n",
+        "name: password ",
+        "password:\n ",
     ],
 )
 def test_a_200_kb_line_is_no_stall(unit):

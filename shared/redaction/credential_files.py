@@ -1,0 +1,84 @@
+"""Finds a project's credential files, whether git ignores them or not, and notices changes."""
+
+import os
+import time
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from shared import skips
+from shared.files import Stamp, decode_marked, read_inside, stamp
+from shared.paths import STATE_FOLDER
+from shared.redaction.secret_values import secret_values
+
+_MOST_FOLDERS = 2000
+_MOST_ENTRIES = 20_000
+_MOST_BYTES = 500_000
+_LEFT_OUT = {".git", STATE_FOLDER, ".tox", ".nox", ".cache", "target", *skips.SKIPPED_FOLDERS}
+_CLOCK_TICK_NANOSECONDS = 20_000_000
+
+
+class _Listing(NamedTuple):
+    stamp: Stamp | None
+    folders: list[str]
+    files: list[str]
+
+
+class CredentialFiles:
+    """Reads again only the folders and files that have changed since it last looked."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._listings: dict[str, _Listing] = {}
+        self._stamps: dict[str, Stamp | None] = {}
+
+    def changed_values(self) -> list[str]:
+        """Return the secrets in the files that are new or have changed, the nearest first."""
+        values: list[str] = []
+        for file in self._files():
+            now = _settled_stamp(file)
+            if now is None or now != self._stamps.get(file):
+                self._stamps[file] = now
+                with suppress(OSError):
+                    text = decode_marked(read_inside(self._root, file, _MOST_BYTES) or b"")
+                    values += secret_values(os.path.basename(file), text, self._root.name)
+        return values
+
+    def _files(self) -> list[str]:
+        """Search the folders nearest to the root first."""
+        folders = [str(self._root)]
+        files: list[str] = []
+        listings = {}
+        for folder in islice(folders, _MOST_FOLDERS):
+            now = _settled_stamp(folder)
+            listing = self._listings.get(folder)
+            if listing is None or now is None or listing.stamp != now:
+                listing = _list(folder, now)
+            listings[folder] = listing
+            folders += listing.folders
+            files += listing.files
+        self._listings = listings
+        return files
+
+
+def _list(folder: str, now: Stamp | None) -> _Listing:
+    listing = _Listing(now, [], [])
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in islice(entries, _MOST_ENTRIES):
+            if not entry.is_dir(follow_symlinks=False):
+                if skips.is_credential_file(entry.name):
+                    listing.files.append(entry.path)
+            elif entry.name not in _LEFT_OUT:
+                listing.folders.append(entry.path)
+    listing.folders.sort()
+    listing.files.sort()
+    return listing
+
+
+def _settled_stamp(path: str) -> Stamp | None:
+    """Return None just after a change, since another in the same clock tick would look the same."""
+    found = stamp(path)
+    if found and abs(time.time_ns() - found.changed_at) < _CLOCK_TICK_NANOSECONDS:
+        return None
+    return found

@@ -1,0 +1,74 @@
+"""What a name says about its value, and whether a value under such a name is a secret."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+from shared.redaction.assignments import MIXED, REFERENCE
+from shared.redaction.tokens import is_hex, looks_random
+
+
+class Promise(IntEnum):
+    """How strongly a name promises a secret."""
+
+    NONE = 0
+    PERHAPS = 1
+    """Only a value that looks like a password counts: `token`, `password_admin`."""
+    SECRET = 2
+    """Any literal counts: `db_password`, `API_TOKEN`."""
+
+
+_WORD = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# These endings say how a secret is written or where it is used, and leave it a secret.
+_NEUTRAL_ENDING = re.compile(
+    rb"(?:_(?:value|string|str|text|plain|plaintext|raw|b|base|hex|bytes|default|old|new|confirm"
+    rb"|confirmation|prod|production|staging|dev|test|local|wo))+\Z"
+)
+_SECRET = re.compile(
+    rb"(?:pass_?(?:word|wd|phrase|code)|secret|(?:_|db|store|key|require|smtp|admin|root)pass"
+    rb"|_pwd?|(?:root|bind)pw|_psk|(?:api|access|secret|private|signing|encryption|master|auth"
+    rb"|license|account|shared|jwt|hmac)_?key|(?:api|auth|access|refresh|bearer|bot)_?token)\Z"
+)
+_PERHAPS = re.compile(
+    rb"(?:token|credentials?|creds|\Apass|\Apwd?|_key|salt|pepper)\Z"
+    rb"|(?:\A|_)(?:passwords?|passwd|secrets?|token|api_?keys?)(?:_|\Z)"
+)
+_ABOUT_A_SECRET = re.compile(
+    rb"_(?:file|path|dir|url|uri|endpoint|name|id|ids|arn|ref|type|kind|field|input|label|header"
+    rb"|length|len|size|count|hash|hasher|regex|re|pattern|policy|prompt|message|error|env|var"
+    rb"|version|format|encoding|algorithm|prefix|suffix|expiry|ttl|chars|class|form|template)\Z"
+    rb"|(?:\A|_)(?:existing|public|publishable|cache|primary|foreign|sort|hashed|is|has|use|show"
+    rb"|forgot|require|first|second|render|next|page)_"
+)
+_SYNTAX = re.compile(
+    rb"[|>][-+\d]{0,2}|[&*!]\w+|!\w+ .*|[\[{].*|\$\w+|%\w+%|@[\w./]+@?|#\{.*|<%.*|\W+|\d{1,5}"
+    rb"|(?i:yes|off|nil|str|bool|boolean|text|hidden|optional|utf-?\d+)"
+)
+_SHORTEST = 4
+
+
+@lru_cache(maxsize=4096)
+def promise(name: bytes) -> Promise:
+    words = _NEUTRAL_ENDING.sub(b"", b"_".join(_WORD.findall(name)).lower())
+    if _ABOUT_A_SECRET.search(words):
+        return Promise.NONE
+    if _SECRET.search(words) or (name.isupper() and words.endswith(b"_token")):
+        return Promise.SECRET
+    return Promise.PERHAPS if _PERHAPS.search(words) else Promise.NONE
+
+
+def is_literal(value: bytes) -> bool:
+    """Whether a value stands for itself, and is not a variable, a placeholder or syntax."""
+    sample = value[:300]
+    return len(value) >= _SHORTEST and not (REFERENCE.search(sample) or _SYNTAX.fullmatch(sample))
+
+
+def is_secret(value: bytes, promised: Promise) -> bool:
+    if promised is Promise.NONE or not is_literal(value):
+        return False
+    if promised is Promise.SECRET:
+        is_message = b" " in value and (value[:1].isupper() or value.endswith((b" ", b".", b":")))
+        return not is_message
+    if len(value) < 8 or b" " in value:
+        return False
+    return bool(MIXED.search(value[:300])) or is_hex(value) or looks_random(value)

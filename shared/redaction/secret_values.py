@@ -1,0 +1,94 @@
+"""Which values in a credential file are secrets. The others also occur in ordinary code."""
+
+import io
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from dotenv.parser import parse_stream
+
+from shared.redaction import assignments, formats, neighbours, tokens
+from shared.redaction.assignments import MIXED
+from shared.redaction.names import Promise, is_literal, is_secret, promise
+
+_SHORTEST = 6
+_LONGEST = 2000
+_MOST_VALUES = 500
+# Defaults and placeholders. Everybody knows them, and they are also words of ordinary code.
+_WELL_KNOWN = re.compile(
+    r"(?i)(?:[\W_]|\d{1,3}\b|12345\d*|pass(?:word|wd)?|secret|token|key|api|change|this|me|my|your"
+    r"|here|todo|test(?:ing)?|dev(?:elopment)?|prod(?:uction)?|staging|local(?:host)?|example"
+    r"|sample|dummy|default|admin|root|user(?:name)?|guest|postgres(?:ql)?|mysql|mariadb|redis"
+    r"|mongo(?:db)?|rabbitmq|minio|elastic|docker|database|db|app|enabled|disabled|unused|not|set"
+    r"|placeholder|redacted|required|optional|private|public){1,6}"
+)
+_NOT_SECRET_NAME = re.compile(
+    r"(?i)public|publishable|sha\d*\Z|commit|revision|version|digest|checksum|(?<![a-z])id\Z"
+)
+_PAIR = re.compile(r"""(?m)["']?([\w.-]{1,80})["']?[ \t]*:[ \t]+["']?([^\s"',]+)""")
+_LOGIN_PASSWORD = re.compile(r"\bpassword\s+(\S+)")
+_PGPASS_PASSWORD = re.compile(r"(?m)^(?:[^:\n#]*:){4}(.+)")
+_KEY_ROW = re.compile(r"[A-Za-z0-9+/=]{40,}")
+
+
+def secret_values(file_name: str, text: str, project_name: str) -> list[str]:
+    entries = _entries(text)
+    # A password that is also the name of the user, the database or the project is no secret.
+    harmless = {project_name.lower()}
+    harmless |= {
+        value.lower()
+        for name, value in entries
+        if re.search(r"(?i)(?:user|name|db|database|host|project)\Z", name)
+    }
+    found = [value for name, value in entries if _is_secret_entry(name, value)]
+    plain_words = {value for _, value in entries if value.isalpha()} - set(found)
+    found += [value for value in _recognised(file_name, text) if value not in plain_words]
+    usable = [
+        value
+        for value in found
+        if _SHORTEST <= len(value) <= _LONGEST
+        and value.lower() not in harmless
+        and is_literal(value.encode(errors="replace"))
+        and not (len(value) < 60 and _WELL_KNOWN.fullmatch(value))
+    ]
+    return list(dict.fromkeys(usable))[:_MOST_VALUES]
+
+
+def _entries(text: str) -> list[tuple[str, str]]:
+    bindings = parse_stream(io.StringIO(text))
+    entries = [(b.key, b.value.strip()) for b in bindings if b.key and b.value]
+    return [(name, value) for name, value in (*entries, *_PAIR.findall(text)) if "\n" not in value]
+
+
+def _is_secret_entry(name: str, value: str) -> bool:
+    data = value.encode(errors="replace")
+    promised = promise(name.encode(errors="replace")[-80:])
+    if promised is Promise.SECRET or is_secret(data, promised):
+        return True
+    if _NOT_SECRET_NAME.search(name) or not re.fullmatch(r"[^\s:.]{16,}", value):
+        return False
+    return tokens.is_hex(data) or tokens.looks_random(data)
+
+
+def _recognised(file_name: str, text: str) -> Iterator[str]:
+    """Yield the secrets inside values, such as a URL's password, and those of other formats."""
+    data = text.encode(errors="replace")
+    spans = (
+        *formats.find(data),
+        *assignments.find(data, bare_values=True),
+        *neighbours.find(data, bare_values=True),
+    )
+    for span in spans:
+        value = data[span.start : span.end].decode(errors="replace")
+        if span.kind == "private-key":
+            yield from _KEY_ROW.findall(value.replace("\\n", "\n"))
+        elif span.kind == "url-password":
+            yield from (value, unquote(value))
+        elif span.kind == "password" or MIXED.search(value.encode()) or len(value) >= 12:
+            yield value
+    if file_name.endswith("netrc"):
+        yield from _LOGIN_PASSWORD.findall(text)
+    elif file_name == ".pgpass":
+        yield from _PGPASS_PASSWORD.findall(text)
+    elif file_name.endswith(".key") and len(text.split()) == 1:
+        yield text.strip()
