@@ -6,6 +6,7 @@ Claude Code has `Read(...)` rules under `permissions.deny`, and Gemini CLI has `
 import logging
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -53,7 +54,7 @@ def skip_reason(root: Path, path: str, trusted: str = "") -> str:
     user = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
     outside = (f"{user}/settings.json", *_MANAGED)
     files = (*outside, *(f"{root}/{name}" for name in _IN_PROJECT))
-    full = os.path.join(root, path).lower()
+    full = _folded(os.path.join(root, path))
     for folder, patterns in _all_rules(root, trusted, outside, tuple(map(stamp, files))):
         if full.startswith(folder) and patterns.match_file(full.removeprefix(folder)):
             return skips.IGNORED
@@ -122,5 +123,10 @@ def _compiled(folder: str, patterns: list[str]) -> _Rules:
     spec = GitIgnoreSpec.from_lines([])
     for pattern in patterns:
         with suppress(ValueError, re.error):  # one invalid pattern leaves the others in force
-            spec += GitIgnoreSpec.from_lines([pattern.lower()])
-    return _Rules(os.path.join(folder, "").lower(), spec)
+            spec += GitIgnoreSpec.from_lines([_folded(pattern)])
+    return _Rules(_folded(os.path.join(folder, "")), spec)
+
+
+def _folded(text: str) -> str:
+    """On a Mac, names that differ only in case or in how an accent is encoded are one file."""
+    return unicodedata.normalize("NFC", text).lower()

@@ -18,6 +18,7 @@ def _rules(*denied):
         ("Read(/private/**)", "private/b.py", "lib/private/b.py"),
         ("Read(/private/)", "private/b.py", "lib/private/b.py"),
         ("Read(*.sql)", "db/Dump.SQL", "db/dump.py"),
+        ("Read(donne\u0301es/**)", "donn\u00e9es/a.py", "app.py"),
         ("Read(src/*.py)", "src/a.py", "src/deep/a.py"),
         ("Read(/ROOT/data/**)", "data/a.py", "lib/data/a.py"),
         ("Read(//**/data/*.csv)", "lib/data/a.csv", "lib/a.csv"),
