@@ -11,17 +11,22 @@ from pathlib import Path
 from codecouncil import actions, supervisor
 from codecouncil.console.feed import Feed
 from codecouncil.dashboard.door import Door
-from hooks import installing
-from hooks.agents import DEFAULT
-from shared import output, overrides, presence, providers, scratch, settings
+from hooks import exclusion, installing
+from hooks.agents import AGENTS, DEFAULT
+from hooks.agents.agent import Agent
+from shared import output, overrides, presence, protection, providers, scratch, settings
 from shared.daemon import BEAT
 from shared.errors import CouncilError
-from shared.paths import Repo
+from shared.paths import STATE_FOLDER, Repo
 from shared.state import find_repo, prepare
 
 _AFRESH = (
     "The state folder was removed, with its findings and any edits that waited for a review: "
     "`codecouncil review` reads all uncommitted work."
+)
+_UNPROTECTED = (
+    f"`git clean -x` would delete {STATE_FOLDER}/, because git cannot be made to ignore it: "
+    f"end the project's .gitignore with the line /{STATE_FOLDER}/, and start again."
 )
 
 
@@ -110,15 +115,33 @@ async def running(
 
 
 async def _stay_seated(repo: Repo, seat: ExitStack, feed: Feed) -> None:
-    """`git clean -fdx` takes our lock away with the state folder, and the hooks too."""
-    hooked = installing.keep(repo, [])
+    """Take the lock again if the state folder is deleted, and put back hooks that git removes."""
+    if not protection.is_protected(repo):
+        feed.warn(_UNPROTECTED)
+    hooked = installing.keep(repo, installing.stashed(repo, AGENTS.values()))
+    stashed: list[Agent] = []
     while True:
+        already_told = stashed
+        stashed = installing.stashed(repo, hooked)
+        for agent in stashed:
+            if agent not in already_told:
+                feed.warn(_stash_notice(agent))
         await asyncio.sleep(BEAT / 5)
         if not presence.holds(repo, presence.SUPERVISOR):
             prepare(repo)
             seat.enter_context(presence.claim(repo, presence.SUPERVISOR))
             feed.warn(_AFRESH)
+        # A settings file that was stashed before it had our hooks comes back without them.
+        popped = [agent for agent in stashed if (repo.root / agent.file).exists()]
+        installing.refresh(repo, [agent for agent in popped if exclusion.holds(repo, agent.file)])
         hooked = installing.keep(repo, hooked)
+
+
+def _stash_notice(agent: Agent) -> str:
+    return (
+        f"A git stash holds {agent.file}, so {agent.title} has no hooks until you pop or drop it. "
+        f"If you will not pop it, run `{installing.command(agent)}`."
+    )
 
 
 async def _watch(repo: Repo, seat: ExitStack, door: Door | None, *, verbose: bool) -> None:

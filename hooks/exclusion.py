@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from shared import git
+from shared import excludes, git
 from shared.files import write_whole
 from shared.paths import Repo
 
@@ -12,16 +12,13 @@ def add(repo: Repo, file: str) -> bool:
     if (repo.root / file).parent.is_symlink():
         return True
     tree, name, exclude, entry = _place(repo, file)
-    if not exclude.exists() or entry not in exclude.read_bytes():
-        exclude.parent.mkdir(exist_ok=True)
-        with exclude.open("ab") as lines:
-            lines.write(entry)
+    excludes.add(exclude, entry)
     return bool(git.ignored(tree, [name]))
 
 
 def holds(repo: Repo, file: str) -> bool:
     _, _, exclude, entry = _place(repo, file)
-    return exclude.exists() and entry in exclude.read_bytes()
+    return excludes.holds(exclude, entry)
 
 
 def remove(repo: Repo, file: str) -> None:
@@ -36,6 +33,6 @@ def _place(repo: Repo, file: str) -> tuple[Path, str, Path, bytes]:
     path = repo.root / file
     own_repo = (path.parent / ".git").exists() and not path.parent.is_symlink()
     tree, name = (path.parent, path.name) if own_repo else (repo.root, file)
-    exclude = tree / git.text(tree, "rev-parse", "--git-path", "info/exclude")
+    exclude = excludes.file_of(tree)
     # Linked worktrees share the list, so each has an entry of its own.
     return tree, name, exclude, f"\n# codecouncil {repo.socket.stem}\n/{name}\n".encode()

@@ -1,5 +1,6 @@
 """Installs and removes an agent's hooks, in the repository's settings or else in the user's."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from hooks import exclusion
@@ -62,18 +63,35 @@ def install(repo: Repo, agent: Agent = DEFAULT) -> bool:
 
 def refresh(repo: Repo, agents: list[Agent]) -> list[str]:
     """Installs each one's hooks. Returns what the user has to do about those that changed."""
+    waiting = stashed(repo, agents)
+    for agent in waiting:
+        exclusion.add(repo, agent.file)  # which tells `keep` that the hooks are wanted
+    agents = [agent for agent in agents if agent not in waiting]
     return [agent.advice for agent in agents if install(repo, agent) and agent.advice]
 
 
+def stashed(repo: Repo, agents: Iterable[Agent]) -> list[Agent]:
+    """Return those whose settings file is in a stash. Writing it would make the pop fail."""
+    return [agent for agent in agents if _files(repo, agent)[0].is_stashed()]
+
+
 def keep(repo: Repo, earlier: list[Agent]) -> list[Agent]:
-    """Puts back the hooks that `git clean` took, and returns whose are in the tree now.
+    """Puts back the hooks that `git clean` took, and returns whose are in the tree or a stash.
 
     Cheap enough for every beat. Unlike an uninstall, a clean leaves the entry that hid the file.
     """
-    for agent in earlier:
-        if not (repo.root / agent.file).exists() and exclusion.holds(repo, agent.file):
+    missing = [agent for agent in earlier if not (repo.root / agent.file).exists()]
+    wanted = [agent for agent in missing if exclusion.holds(repo, agent.file)]
+    waiting = stashed(repo, wanted)
+    for agent in wanted:
+        # A pop may have brought the file back since it was found missing.
+        if agent not in waiting and not (repo.root / agent.file).exists():
             install(repo, agent)
-    return [agent for agent in AGENTS.values() if _files(repo, agent)[0].mentions_us()]
+    return [
+        agent
+        for agent in AGENTS.values()
+        if agent in waiting or _files(repo, agent)[0].mentions_us()
+    ]
 
 
 def uninstall(repo: Repo, agent: Agent = DEFAULT) -> bool:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from hooks import jsonc
+from hooks import jsonc, stashes
 from hooks.agents.agent import Agent, Json
 from hooks.shell_line import MARK, shell_line
 from shared.errors import CouncilError
@@ -44,6 +44,13 @@ class SettingsFile:
         except OSError:
             return False
         return (self.repo.socket.name if self._is_guarded else MARK) in text
+
+    def is_stashed(self) -> bool:
+        """Whether a stash has taken the file away since we last added hooks to it."""
+        if self.shared or self.path.exists():
+            return False
+        added = self._note.stat().st_mtime if self._note.exists() else 0.0
+        return stashes.holds(self.repo.root, self.agent.file, added)
 
     def status(self) -> Status:
         events = self._events(self._read())

@@ -61,7 +61,7 @@ class Trees:
 
     def follow(self, place: str, since: float) -> Watched | None:
         """The tree around a path that an agent used. A linked worktree is adopted on first use."""
-        path = Path(place)
+        path = git.outside_state(Path(place))
         root = next((p for p in (path, *path.parents) if os.path.lexists(p / ".git")), None)
         if root and root not in self._watched and (root / ".git").is_file():
             self._adopt_worktrees(lambda worktree: worktree == root, since)
@@ -102,6 +102,8 @@ class Trees:
 
     @staticmethod
     def _is_tree(root: Path) -> bool:
+        if git.outside_state(root) != root:
+            return False
         try:
             return (root / ".git").exists() and git.text(root, "rev-parse", "--show-prefix") == ""
         except git.GitError:

@@ -27,6 +27,9 @@ class Watch:
         self._watches: dict[Path, ObservedWatch | None] = {}
         self._ignored: tuple[str, ...] = ()
         self._hints: set[str] = set()
+        self._top_folders: set[tuple[str, int]] = set()
+        """Their names and inodes when the watches were planned."""
+        self._root_changed = False
         self._whole = self._replan = True
         self._first = self._last = 0.0
         self._wanted = True
@@ -58,10 +61,13 @@ class Watch:
 
     def take(self) -> tuple[set[str], bool]:
         """The paths to look at, and whether to look everywhere."""
+        is_routine = time.monotonic() >= self._routine
+        if self._root_changed or self._whole or is_routine:
+            self._notice_top_folders()
         if self._replan:
             self._plan()
         hints = self._hints
-        whole = self._whole or len(hints) > _MOST_HINTS or time.monotonic() >= self._routine
+        whole = self._whole or len(hints) > _MOST_HINTS or is_routine
         self._hints, self._whole, self._wanted = set(), False, False
         return hints, whole
 
@@ -80,23 +86,31 @@ class Watch:
         for watch in filter(None, self._watches.values()):
             self._waker.unwatch(watch)
 
+    def _list_top_folders(self) -> set[tuple[str, int]]:
+        with os.scandir(self._tree.root) as entries:
+            return {(e.name, e.inode()) for e in entries if e.is_dir(follow_symlinks=False)}
+
+    def _notice_top_folders(self) -> None:
+        """On macOS a top-level folder comes and goes with no event but a change of the root."""
+        self._root_changed = False
+        for name, _ in self._list_top_folders() ^ self._top_folders:
+            self._touched(name)
+
     def _plan(self) -> None:
         """A recursive watch cannot leave a folder out, so each top folder gets its own."""
         root, self._replan = self._tree.root, False
         ignored = self._tree.ignored_folders() | {".git", STATE_FOLDER}
         self._ignored = tuple(f"{name}/" for name in ignored)
-        with os.scandir(root) as entries:
-            tops = [
-                Path(e)
-                for e in entries
-                if e.is_dir(follow_symlinks=False) and e.name not in ignored
-            ]
+        self._top_folders = self._list_top_folders()
+        tops = [root / name for name, _ in self._top_folders if name not in ignored]
         wanted = dict.fromkeys(tops, True) | {root: False, self._tree.git_folder: False}
         for folder in self._watches.keys() - wanted.keys():
             self._forget(folder)
         for folder, recursive in wanted.items():
             if not self._watches.get(folder):
-                self._watches[folder] = self._waker.watch(folder, self._heard, recursive=recursive)
+                self._watches[folder] = self._waker.watch(
+                    folder, self._heard, recursive=recursive, itself=folder == root
+                )
 
     def _forget(self, folder: Path) -> None:
         if watch := self._watches.pop(folder, None):
@@ -106,6 +120,9 @@ class Watch:
         waiting = self._wanted
         if place is None:
             self.want_all()
+        elif place == str(self._tree.root):
+            self._root_changed = True
+            self.want()
         elif os.path.dirname(place) == str(self._tree.git_folder):
             if os.path.basename(place) == "HEAD":
                 self.want_all()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shared.errors import CouncilError
+from shared.paths import STATE_FOLDER
 
 _CONFIG = (
     "core.fsmonitor=false",
@@ -86,19 +87,30 @@ def find_root(start: Path) -> Path:
     """The top of the working tree around `start`."""
     if not start.is_dir():
         raise CouncilError(f"{start} is not a folder: name a git repository.")
+    start = outside_state(start.resolve())
     try:
         return Path(text(start, "rev-parse", "--show-toplevel")).resolve()
     except GitError as error:
-        place = start.resolve()
         if "dubious ownership" in str(error):
             raise CouncilError(
-                f"git does not trust {place}, which belongs to another user: "
+                f"git does not trust {start}, which belongs to another user: "
                 "add it to git's safe.directory setting."
             ) from None
         raise CouncilError(
-            f"{place} is not a git repository with a working tree: "
+            f"{start} is not a git repository with a working tree: "
             "run `git init` there, or name one."
         ) from None
+
+
+def outside_state(path: Path) -> Path:
+    """Return the path, or the folder that holds the state folder if the path leads into one.
+
+    git takes a state folder for a repository, and must never be run with settings found there.
+    """
+    for folder in reversed([path, *path.parents]):
+        if folder.name.lower() == STATE_FOLDER and os.path.lexists(folder / ".git"):
+            return folder.parent
+    return path
 
 
 def tracked(tree: Path, *pathspecs: str) -> list[str]:

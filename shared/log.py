@@ -69,7 +69,7 @@ def read(path: Path, cursor: Cursor, end: int | None = None) -> Iterator[Record]
     end = size(path) if end is None else end
     if cursor.offset >= end:
         return
-    # `git clean` can take the log away at any moment.
+    # The user can delete the state folder at any moment.
     with suppress(FileNotFoundError), open(path, "rb", opener=open_unlinked) as live:
         start = segments.header(live)[0]
         if cursor.offset < start:

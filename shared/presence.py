@@ -80,7 +80,7 @@ def _announced(repo: Repo, name: str) -> Presence | None:
 def find(repo: Repo, name: str) -> Presence | None:
     """The running `name`. The lock decides, because pids are reused."""
     announced = _announced(repo, name)
-    # Taking a lock makes its file, and would keep `git clean` from emptying the folder.
+    # Taking a lock makes its file, and would keep `rm -r` from emptying the folder.
     if announced is None or not os.path.exists(_lock(repo, name).lock_file):
         return None
     try:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from shared import git
+from shared import git, protection
 from shared.errors import CouncilError
 from shared.files import write_whole
 from shared.paths import STATE_FOLDER, Repo, make_private, user_folder
@@ -13,11 +13,19 @@ def find_repo(start: Path) -> Repo:
     """The repo around `start`, once its state folder is known to be ours."""
     repo = Repo(git.find_root(start))
     check_trust(repo)
+    if (repo.state / ".gitignore").exists() and not protection.is_protected(repo):
+        protection.protect(repo)  # an earlier release made it
     return repo
 
 
 def check_trust(repo: Repo) -> None:
-    if git.tracked(repo.root, f":(icase){STATE_FOLDER}"):
+    tracked = git.tracked(repo.root, f":(icase){STATE_FOLDER}")
+    if tracked == [STATE_FOLDER] and protection.has_our_marker(repo):
+        raise CouncilError(
+            f"git tracks {repo.state} as a submodule, which it is not: "
+            f"run `git rm --cached {STATE_FOLDER}`."
+        )
+    if tracked:
         raise CouncilError(
             f"git tracks {repo.state}, so it came with the repository and is not trusted: "
             f"remove it with `git rm -r {STATE_FOLDER}`."
@@ -64,6 +72,7 @@ def prepare(repo: Repo) -> None:
         )
         for folder in (*own, user_folder(), repo.socket.parent):
             make_private(folder)
+        protection.protect(repo)
     except OSError as error:
         raise CouncilError(
             f"Cannot write {error.filename} ({error.strerror}): make it writable and try again."

@@ -61,11 +61,13 @@ class Waker:
         self._woken.clear()
 
     def watch(
-        self, folder: Path, listener: Listener, *, recursive: bool = False
+        self, folder: Path, listener: Listener, *, recursive: bool = False, itself: bool = False
     ) -> ObservedWatch | None:
+        """With `itself`, the listener also gets the folder's own path when its entries change."""
+        kinds = [*_WRITES, events.DirModifiedEvent] if itself else _WRITES
         try:
             return self._files.schedule(
-                _Relay(listener), str(folder), recursive=recursive, event_filter=_WRITES
+                _Relay(listener), str(folder), recursive=recursive, event_filter=kinds
             )
         except (FileNotFoundError, NotADirectoryError):
             return None

@@ -108,10 +108,10 @@ def test_a_suspended_council_holds_no_agent(project, launch):
     assert all(map(gone, daemons.values()))
 
 
-def test_the_council_goes_on_after_git_clean(project, launch):
+def test_the_council_goes_on_after_its_state_is_deleted(project, launch):
     council = launch(project)
     first = pids(council)
-    project.git("clean", "-fdx")
+    project.git("clean", "-ffdx")
     until(lambda: installing.installed(council.repo))
     until(lambda: all(map(gone, first.values())) and council.ready())
     assert "pay.py:1" in leak(council)

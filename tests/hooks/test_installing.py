@@ -84,7 +84,7 @@ def test_a_file_in_the_folders_place_is_named(project):
 def test_hooks_come_back_after_a_clean_but_not_after_an_uninstall(project):
     installing.install(project.repo)
     hooked = installing.keep(project.repo, [])
-    project.git("clean", "-fdx", "-e", ".codecouncil")
+    project.git("clean", "-fdx")
     assert installing.keep(project.repo, hooked) == hooked != []
     installing.uninstall(project.repo)
     assert installing.keep(project.repo, hooked) == []

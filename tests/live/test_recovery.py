@@ -5,7 +5,7 @@ import os
 import time
 
 import pytest
-from watchdog.observers.api import BaseObserver
+from watchdog.observers.api import BaseObserver, EventEmitter
 
 from hooks import installing
 from observer import comparing, watching
@@ -197,3 +197,23 @@ def test_a_disk_that_fills_in_mid_review_is_no_fault_of_ours(council, reviewer, 
     agent.write("a.py", BUGGY)
     until(council.findings)
     assert [r.review.trouble for r in council.records("reviews", Reviewed)] == [None]
+
+
+def test_a_new_top_level_folder_is_seen_with_the_events_of_macos(project, convene, monkeypatch):
+    """Without recursion, watchdog's FSEvents emitter reports no folder but the watched one."""
+    queue_event = EventEmitter.queue_event
+
+    def as_on_macos(emitter, event):
+        is_other_folder = event.is_directory and event.src_path != emitter.watch.path
+        if emitter.watch.is_recursive or not is_other_folder:
+            queue_event(emitter, event)
+
+    monkeypatch.setattr(EventEmitter, "queue_event", as_on_macos)
+    monkeypatch.setattr(watching, "BEAT", 3600.0)  # so that no routine scan finds it
+    council = convene(project)
+    project.write("first.py", "x = 1\n")
+    until(lambda: council.changes("first.py"))
+    project.write("new/deep/a.py", "x = 1\n")
+    until(lambda: council.changes("new/deep/a.py"))
+    project.write("new/deep/b.py", "x = 1\n")
+    until(lambda: council.changes("new/deep/b.py"))
