@@ -1,6 +1,5 @@
 """Adds what a rebuttal taught to the knowledge. The file is only ever appended to."""
 
-import os
 import re
 from datetime import date
 
@@ -52,14 +51,14 @@ def add(repo: Repo, finding: Finding, fact: str, now: float) -> str:
     known = knowledge.read(repo)
     if any(f"(rebuttal of {finding.id}" in line for line in known):
         return fact  # we were stopped between writing it and logging that
+    if knowledge.problem(repo):  # our line could spoil a file in another encoding
+        return ""
     if not fact or len(known) >= MOST_FACTS or _plain(fact) in map(_plain, known):
         return ""
     place = f" in {one_line(finding.file, 150)}" * bool(finding.file)
     line = f"- {fact} (rebuttal of {finding.id}{place}, {date.fromtimestamp(now)})\n"
     with open(repo.knowledge, "a+b", opener=open_unlinked) as file:
         size = file.tell()
-        if b"\0" in os.pread(file.fileno(), 100, 0):  # UTF-16, which our line would spoil
-            return ""
         file.seek(max(size - 1, 0))
         lead = _HEADER if not size else "\n" * (file.read() != b"\n")
         file.write((lead + line.replace("<!--", "")).encode())

@@ -1,7 +1,7 @@
 """The numbers of the report."""
 
 from collections import Counter
-from collections.abc import Sequence
+from copy import deepcopy
 from statistics import median
 from typing import get_args
 
@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from evals.scoring import Rate, rate
 from reflector import rulebook
-from reflector.history import UNRECORDED, History
+from reflector.history import UNRECORDED, History, Tally, Totals
 from reflector.rules import parse
 from review import heuristics, knowledge
 from shared.findings import Usage
 from shared.paths import Repo
-from shared.records import Grade, Missed, Proposed
+from shared.records import Missed, Proposed
 from shared.verification import Status
 
 
@@ -47,19 +47,28 @@ class Figures(Struct, frozen=True, kw_only=True):
     learning_usage: Usage
 
 
-def measure(repo: Repo, history: History) -> Figures:
-    by_version: dict[int, list[Grade]] = {}
-    by_rule: dict[str, list[Grade]] = {}
-    by_check: dict[str, list[Grade]] = {}
-    for occurrence, raised in history.raised.items():
-        finding, grade = raised.finding, history.grades.get(occurrence)
-        if grade and finding.by_model:
+def totals(history: History) -> Totals:
+    """Count the findings of the history, on top of those that have been pruned."""
+    counts = deepcopy(history.pruned)
+    for occurrence, grade in history.grades.items():
+        tallies = [counts.overall]
+        raised = history.raised.get(occurrence)
+        if raised and raised.finding.by_model:
             version = _version(history, raised.covered.rules if raised.covered else "", raised.at)
-            by_version.setdefault(version, []).append(grade)
-            by_rule.setdefault(finding.rule, []).append(grade)
-        elif grade:
-            source = "the request" if finding.about == "request" else finding.source
-            by_check.setdefault(source, []).append(grade)
+            tallies.append(counts.by_version.setdefault(version, {}))
+            tallies.append(counts.by_rule.setdefault(raised.finding.rule, {}))
+        elif raised:
+            source = "the request" if raised.finding.about == "request" else raised.finding.source
+            tallies.append(counts.by_check.setdefault(source, {}))
+        for tally in tallies:
+            tally[grade] = tally.get(grade, 0) + 1
+    counts.withdrawn_claims += sum(finding.withdrawn for finding in history.reported.values())
+    counts.delays += [seconds for _, seconds in delays(history)]
+    return counts
+
+
+def measure(repo: Repo, history: History) -> Figures:
+    counts = totals(history)
     misses = list(history.missed.values())
     reviews = {miss.review: miss for miss in misses}.values()
     missed = Counter(_version(history, miss.rules, miss.at) for miss in reviews)
@@ -71,27 +80,27 @@ def measure(repo: Repo, history: History) -> Figures:
     statuses = (*get_args(Status), UNRECORDED)
     return Figures(
         turns={status: history.turns_by_status.get(status, 0) for status in statuses},
-        withdrawn_claims=sum(finding.withdrawn for finding in history.reported.values()),
+        withdrawn_claims=counts.withdrawn_claims,
         reviews=history.reviews,
-        overall=_row("all", "", list(history.grades.values()), len({m.review for m in misses})),
+        overall=_row("all", "", counts.overall, len({m.review for m in misses})),
         versions=[
             _row(
                 str(c.version),
                 rulebook.describe(c),
-                by_version.get(c.version, []),
+                counts.by_version.get(c.version, {}),
                 missed[c.version],
             )
             for c in history.changes
         ],
         rules=[
-            _row(rule or "none", texts.get(rule, ""), by_rule[rule])
-            for rule in sorted(by_rule, key=lambda rule: int(rule or 10**9))
+            _row(rule or "none", texts.get(rule, ""), counts.by_rule[rule])
+            for rule in sorted(counts.by_rule, key=lambda rule: int(rule or 10**9))
         ],
-        checks=[_row(source, "", grades) for source, grades in sorted(by_check.items())],
+        checks=[_row(source, "", tally) for source, tally in sorted(counts.by_check.items())],
         misses=misses,
         proposals=history.proposals,
         facts=len(knowledge.read(repo)),
-        delivery_seconds=_typical_delays(history),
+        delivery_seconds=_typical_delays(sorted(counts.delays)),
         usage=sum(history.spent.values(), Usage()),
         learning_usage=sum(history.learning.values(), Usage()),
     )
@@ -105,9 +114,10 @@ def _version(history: History, rules: str, at: float) -> int:
     return chosen[0].version if chosen else 0
 
 
-def _row(name: str, about: str, grades: Sequence[Grade], missed: int = 0) -> Row:
-    accepted = rate(grade == "accepted" for grade in grades)
-    return Row(name, about, accepted, grades.count("rebutted"), grades.count("ignored"), missed)
+def _row(name: str, about: str, tally: Tally, missed: int = 0) -> Row:
+    grades = Counter(tally)
+    accepted = rate(grade == "accepted" for grade in grades.elements())
+    return Row(name, about, accepted, grades["rebutted"], grades["ignored"], missed)
 
 
 def delays(history: History) -> list[tuple[float, float]]:
@@ -119,8 +129,7 @@ def delays(history: History) -> list[tuple[float, float]]:
     )
 
 
-def _typical_delays(history: History) -> dict[str, float]:
-    taken = sorted(seconds for _, seconds in delays(history))
+def _typical_delays(taken: list[float]) -> dict[str, float]:
     if not taken:
         return {}
     return {"median": round(median(taken), 2), "p90": round(taken[len(taken) * 9 // 10], 2)}

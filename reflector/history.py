@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from shared.findings import Finding, Usage
 from shared.follower import Following
@@ -14,6 +14,7 @@ from shared.records import (
     CommitReviewed,
     Committed,
     Frozen,
+    Grade,
     Graded,
     Learned,
     Missed,
@@ -61,6 +62,21 @@ class Raised(Struct, frozen=True, kw_only=True):
     covered: Covered | None = None
 
 
+Tally = dict[Grade, int]
+
+
+class Totals(Struct):
+    """What the report counts of findings."""
+
+    overall: Tally = {}
+    by_version: dict[int, Tally] = {}
+    by_rule: dict[str, Tally] = {}
+    by_check: dict[str, Tally] = {}
+    withdrawn_claims: int = 0
+    delays: list[float] = []
+    """The seconds from each edit to the first delivery of its finding."""
+
+
 class History(View, Struct):
     asked: list[Asked] = []
     commits: list[Committed] = []
@@ -80,6 +96,8 @@ class History(View, Struct):
     turns_by_status: dict[str, int] = {}
     status_by_receipt: dict[str, str] = {}
     """Of the latest receipts, which may yet be updated."""
+    pruned: Totals = field(default_factory=Totals)
+    """Of the old findings that went with the segments that held them."""
 
     def learning_on(self, at: float) -> Usage:
         return self.learning.get(date.fromtimestamp(at).isoformat(), Usage())

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from threading import Thread
 
 from msgspec.structs import replace
@@ -13,12 +12,12 @@ from reflector import errands, facts, freezing, grades, history, learning, pruni
 from reflector.errands import Answer, Distilling, Errand
 from reflector.misses import Misses
 from reflector.rulebook import Rulebook
-from review import heuristics
+from review import heuristics, knowledge
 from review.memory import Memory
-from shared import checkpoint, settings
+from shared import checkpoint, log, settings
 from shared.daemon import BEAT
 from shared.errors import CouncilError
-from shared.files import digest, read_inside
+from shared.files import digest
 from shared.paths import Repo
 from shared.records import Graded, Learned, Outcome, Proposed
 from shared.snapshots import Store
@@ -38,8 +37,9 @@ class Reflector:
         self._pending: dict[str, float] = {}
         self._lanes: dict[str, asyncio.Task[None]] = {}
         self._rewritten = time.monotonic()
-        self._pruned = -1
-        self._warned: set[Path] = set()
+        self._pruned: dict[str, int] = {}
+        self._pruning: Thread | None = None
+        self._warned: set[str] = set()
         heuristics.seed(repo)
         logs = map(repo.log, ("signals", "reviews", "deliveries"))
         waker.wake_on(*logs, repo.heuristics, repo.knowledge, after=LEISURE)
@@ -49,7 +49,7 @@ class Reflector:
 
     def beat(self) -> float:
         known, now = self._follower.catch_up(), time.time()
-        self._warn_of_encodings()
+        self._warn_of_unreadable_files()
         saving = self._rules_are_being_saved(now)
         self._write(None if saving else Rulebook(self._repo, known).notice())
         self._ask("quick", [*self._grade(now), *self._rebuttals(now)])
@@ -59,17 +59,19 @@ class Reflector:
             self._rewritten = time.monotonic()
             self._rewrite(now)
             self._prune()
+        elif not self._pruned:  # a council may never run for as long as the slow beat
+            self._prune()
         self._follower.commit()
         return _SETTLE if self._pending or saving else min(BEAT, REWRITE_SECONDS)
 
     def close(self) -> None:
         self._follower.commit(now=True)
 
-    def _warn_of_encodings(self) -> None:
-        for file in {self._repo.heuristics, self._repo.knowledge} - self._warned:
-            if b"\0" in (read_inside(self._repo.state, file.name, 100) or b""):
-                self._warned.add(file)
-                logging.warning("%s is not UTF-8, so it is not used: save it as UTF-8.", file)
+    def _warn_of_unreadable_files(self) -> None:
+        problems = {knowledge.problem(self._repo), heuristics.problem(self._repo)} - {""}
+        for problem in sorted(problems - self._warned):
+            logging.warning("%s", problem)
+        self._warned = problems
 
     def _rules_are_being_saved(self, now: float) -> bool:
         """An editor may empty the file before it fills it, and that is no version."""
@@ -98,9 +100,13 @@ class Reflector:
                 fact = facts.verbatim(finding, rebuttal.reason)
                 draft = Learned(id=digest(name, "learned"), at=now, finding=name, fact=fact)
                 questions.append(Distilling(draft, finding, rebuttal.reason))
+        if questions and knowledge.problem(self._repo):
+            return []  # they are still due when the file has been mended
         return questions
 
     def _rewrite(self, now: float) -> None:
+        if heuristics.problem(self._repo):
+            return
         book = Rulebook(self._repo, self._follower.view)
         heuristics.seed(self._repo)
         self._write(book.notice())
@@ -110,10 +116,13 @@ class Reflector:
             self._ask("slow", [errand])
 
     def _prune(self) -> None:
-        known = self._follower.view
-        if self._pruned != known.reviews:
-            self._pruned = known.reviews
-            Thread(target=pruning.prune, args=(self._repo, checkpoint.encode(known))).start()
+        """Prune on a thread, if a log has grown since the last time."""
+        ends = log.ends(self._repo)
+        if ends != self._pruned and not (self._pruning and self._pruning.is_alive()):
+            self._pruned = ends
+            view = checkpoint.encode(self._follower.view)
+            self._pruning = Thread(target=pruning.prune, args=(self._repo, view), daemon=True)
+            self._pruning.start()
 
     def _allowance(self) -> float:
         """The tokens that a model may be asked for now."""
@@ -147,6 +156,8 @@ class Reflector:
         known = self._follower.catch_up()
         book = Rulebook(self._repo, known)
         if isinstance(answer, Learned):
+            if knowledge.problem(self._repo):
+                return  # it is asked for again when the file has been mended
             try:
                 fact = facts.add(self._repo, known.reported[answer.finding], answer.fact, answer.at)
             except OSError as error:

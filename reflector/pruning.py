@@ -1,16 +1,22 @@
-"""Keeps snapshots and prompts to their size. What any daemon still refers to stays."""
+"""Keeps what is stored to its size. What any daemon still refers to stays."""
 
 import os
 import re
 import time
-from collections.abc import Container
+from collections.abc import Callable, Container
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from reflector import archiving, user_folder
+from shared import paths
+from shared.errors import CouncilError
 from shared.paths import Repo
 
 SNAPSHOT_BYTES = 200_000_000
 PROMPT_BYTES = 50_000_000
+RECEIPT_BYTES = 50_000_000
+EMBEDDING_BYTES = 500_000_000
 _YOUNG_SECONDS = 600.0
 """What is younger may be in use before any log or checkpoint names it."""
 _HALF_WRITTEN = re.compile(r"\..+\.\w{8}")
@@ -20,13 +26,27 @@ _NAME = re.compile(rb'"([0-9a-f]{20})"')
 
 def prune(repo: Repo, view: bytes) -> None:
     """`view` is the encoded view. It is searched for names, as are the other daemons' memories."""
-    with suppress(OSError):
-        memories = [view, *(file.read_bytes() for file in repo.cursors.glob("*.json"))]
-        in_use = {name.decode() for memory in memories for name in _NAME.findall(memory)}
-        _trim(repo.snapshots, SNAPSHOT_BYTES, in_use)
-        _trim(repo.prompts, PROMPT_BYTES, ())
-        for folder in (repo.cursors, repo.run, repo.state, repo.state / "segments"):
-            _trim(folder, float("inf"), ())
+    unlimited = (repo.cursors, repo.run, repo.state, repo.segments)
+    steps: list[Callable[[], None]] = [
+        partial(_trim_snapshots, repo, view),
+        partial(_trim, repo.prompts, PROMPT_BYTES, ()),
+        partial(_trim, repo.receipts, RECEIPT_BYTES, ()),
+        *(partial(_trim, folder, float("inf"), ()) for folder in unlimited),
+        partial(archiving.archive, repo),
+        partial(_trim, paths.user_folder() / "embeddings", EMBEDDING_BYTES, ()),
+        user_folder.trim_history,
+        user_folder.trim_repos,
+    ]
+    for step in steps:
+        # A folder that is missing or cannot be written must not keep the others from their limits.
+        with suppress(OSError, CouncilError):
+            step()
+
+
+def _trim_snapshots(repo: Repo, view: bytes) -> None:
+    memories = [view, *(file.read_bytes() for file in repo.cursors.glob("*.json"))]
+    in_use = {name.decode() for memory in memories for name in _NAME.findall(memory)}
+    _trim(repo.snapshots, SNAPSHOT_BYTES, in_use)
 
 
 def _trim(folder: Path, limit: float, in_use: Container[str]) -> None:

@@ -19,10 +19,13 @@ from shared.command import Command
 def report(repo: Path, as_json: bool) -> None:
     """Show the results of turns, acceptance, misses, time to delivery and cost."""
     from reflector import figures, history, tables
+    from review import heuristics, knowledge
     from shared import output
     from shared.state import find_repo
 
     found = find_repo(repo)
+    for problem in filter(None, (knowledge.problem(found), heuristics.problem(found))):
+        click.echo(output.plain(problem).plain, err=True)
     measured = figures.measure(found, history.follow(found).recall())
     if as_json:
         output.print_json(measured)

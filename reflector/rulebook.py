@@ -26,6 +26,8 @@ class Rulebook:
 
     def notice(self) -> RulesChanged | None:
         """A version that we did not make is the user's, or the starting rules."""
+        if heuristics.problem(self.repo):
+            return None
         text, changes = heuristics.read(self.repo), self.history.changes
         if not self.repo.heuristics.exists() or (changes and changes[-1].rules == digest(text)):
             return None
@@ -37,6 +39,8 @@ class Rulebook:
         self, edit: RuleEdit, by: Literal["learning", "rollback"], reason: str
     ) -> RulesChanged | None:
         """None if the rule has been edited since the edit was made."""
+        if heuristics.problem(self.repo):
+            return None
         data = read_inside(self.repo.state, self.repo.heuristics.name, -1) or b""
         text = edited(data.decode(errors="surrogateescape"), edit)
         if text is None or "\0" in text:

@@ -9,6 +9,7 @@ from review.sources import Note
 from review.subject import Subject
 from shared import git
 from shared.files import decode
+from shared.findings import Fact
 from shared.records import Committed, Ran, Said
 from shared.redaction import redact
 from shared.sessions import Activity
@@ -71,12 +72,13 @@ def _rule_files(root: Path) -> list[str]:
     return [name for name in names if name not in ignored]
 
 
-def knowledge(subject: Subject) -> Iterator[Note]:
+def knowledge(subject: Subject) -> Iterator[Note | Fact]:
     """If not all fit: those that name a changed file, then the user's own, then the newest."""
 
     def rank(fact: str) -> tuple[bool, bool]:
         return not any(patch.path in fact for patch in subject.patches), "(rebuttal of " in fact
 
+    yield from (Fact("warnings", problem) for problem in subject.unreadable)
     newest_first, chosen, left = subject.knowledge[::-1], [], _KNOWLEDGE_CHARACTERS
     for fact in sorted(newest_first, key=rank):
         if len(fact) <= left:

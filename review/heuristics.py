@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from review import prompts
-from shared.files import decode, read_inside, write_whole
+from review import editable, prompts
+from shared.files import write_whole
 from shared.paths import Repo
-from shared.redaction import redact
 
 MAX_BYTES = 64_000
 
@@ -25,6 +24,11 @@ def read(repo: Repo | None) -> str:
     return starting() if text is None else text
 
 
+def problem(repo: Repo) -> str:
+    """Say why the file cannot be read in full, or return nothing if it can."""
+    return editable.read(repo, repo.heuristics, MAX_BYTES).problem
+
+
 def versions(repo: Repo | None) -> dict[str, str]:
     """By number, oldest first."""
     if repo is None:
@@ -34,5 +38,4 @@ def versions(repo: Repo | None) -> dict[str, str]:
 
 
 def _text(repo: Repo, file: Path) -> str | None:
-    data = read_inside(repo.state, str(file), MAX_BYTES)
-    return None if data is None or b"\0" in data else redact(decode(data))
+    return editable.read(repo, file, MAX_BYTES).text

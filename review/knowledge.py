@@ -2,9 +2,8 @@
 
 import re
 
-from shared.files import decode, read_inside
+from review import editable
 from shared.paths import Repo
-from shared.redaction import redact
 from shared.text import one_line
 
 MAX_BYTES = 1_000_000
@@ -12,14 +11,19 @@ _COMMENT = re.compile(r"^[ \t]*<!--.*?-->", re.DOTALL | re.MULTILINE)
 _BULLET = re.compile(r"\s*([-*+]|\d+[.)])\s+")
 
 
+def problem(repo: Repo) -> str:
+    """Say why the file cannot be read in full, or return nothing if it can."""
+    return editable.read(repo, repo.knowledge, MAX_BYTES).problem
+
+
 def read(repo: Repo) -> tuple[str, ...]:
     """Oldest first. A fact that was wrapped over several lines is one."""
-    text = decode(read_inside(repo.state, repo.knowledge.name, MAX_BYTES) or b"")
+    text = editable.read(repo, repo.knowledge, MAX_BYTES).text or ""
     facts: list[str] = []
     listed = False
-    for line in _COMMENT.sub("", redact(text)).splitlines():
+    for line in _COMMENT.sub("", text).splitlines():
         bullet = _BULLET.match(line)
-        if not line.strip() or re.match(r"#+\s", line) or "\0" in line:
+        if not line.strip() or re.match(r"#+\s", line):
             listed = False
         elif not bullet and (listed or (facts and line[0].isspace())):
             facts[-1] += f" {line}"

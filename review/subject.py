@@ -107,6 +107,8 @@ class Subject:
     heuristics: str = ""
     knowledge: tuple[str, ...] = ()
     """Facts about the project, oldest first."""
+    unreadable: tuple[str, ...] = ()
+    """Why the knowledge or the rules could not be read in full."""
     finished: bool = False
     """The author says that the work is done, so what is missing counts."""
     turn: Turn | None = None

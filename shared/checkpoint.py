@@ -19,8 +19,12 @@ def _path(repo: Repo, reader: str) -> Path:
 
 def load(repo: Repo, reader: str, kind: type[Saved]) -> Saved | None:
     """None when there is no checkpoint, or it is damaged."""
+    return load_file(repo, _path(repo, reader), kind)
+
+
+def load_file(repo: Repo, file: Path, kind: type[Saved]) -> Saved | None:
     try:
-        data = read_inside(repo.state, str(_path(repo, reader)), -1)
+        data = read_inside(repo.state, str(file), -1)
         return msgspec.json.decode(data or b"", type=kind)
     except (ValueError, RecursionError):
         return None
@@ -35,7 +39,11 @@ def encode(saved: msgspec.Struct) -> bytes:
 
 
 def write(repo: Repo, reader: str, data: bytes) -> None:
+    write_file(repo, _path(repo, reader), data)
+
+
+def write_file(repo: Repo, file: Path, data: bytes) -> None:
     """Save, but only after the logs are durable: a cursor never gets ahead of the output."""
     for name in LOGS:
         log.make_durable(repo.log(name))
-    write_whole(_path(repo, reader), data, durable=True)
+    write_whole(file, data, durable=True)

@@ -27,15 +27,17 @@ class _Progress(Struct, Generic[Folded]):
 
 
 class Following(Generic[Folded]):
-    """Starts from `reader`'s checkpoint. Only that daemon commits it; anyone may start from it."""
+    """Starts from `reader`'s checkpoint. Only that daemon commits it; anyone may start from it.
 
-    def __init__(self, repo: Repo, reader: str, kind: type[Folded]) -> None:
+    Without a checkpoint it starts from the summary of the pruned segments, if there is one.
+    """
+
+    def __init__(self, repo: Repo, reader: str | None, kind: type[Folded]) -> None:
         self._repo, self._reader, self._kind = repo, reader, kind
         self._paths = {name: repo.log(name) for name in LOGS}
-        saved = checkpoint.load(repo, reader, _Progress[kind])  # type: ignore[valid-type]
-        self._progress: _Progress[Folded] = (
-            saved if saved and saved.layout == _LAYOUT else _Progress({}, kind(), _LAYOUT)
-        )
+        self._saved_kind: type[_Progress[Folded]] = _Progress[kind]  # type: ignore[valid-type]
+        saved = checkpoint.load(repo, reader, self._saved_kind) if reader else None
+        self._progress = saved if saved and saved.layout == _LAYOUT else self._beginning()
         self._committed = time.monotonic()
         self._ahead = False
         self._saving: Thread | None = None
@@ -48,14 +50,35 @@ class Following(Generic[Folded]):
     def bad_lines(self) -> int:
         return sum(cursor.bad_lines for cursor in self._progress.cursors.values())
 
-    def news(self) -> Iterator[Record]:
-        """Each new record, just before the view takes it in."""
-        # Measured against the flow and read with it, so that a record comes after its causes.
-        ends = {name: log.size(self._paths[name]) for name in reversed(LOGS)}
+    def _beginning(self) -> _Progress[Folded]:
+        """Return where a replay starts. A summary of any layout counts: it cannot be made again."""
+        summary = checkpoint.load_file(self._repo, self._repo.summary, self._saved_kind)
+        if summary is None:
+            return _Progress({}, self._kind(), _LAYOUT)
+        ends = log.ends(self._repo)
+        # A log that the user has deleted begins again.
+        cursors = {n: c for n, c in summary.cursors.items() if c.offset <= ends.get(n, 0)}
+        return _Progress(cursors, summary.view, _LAYOUT)
+
+    def _skip_what_was_pruned(self, ends: dict[str, int]) -> None:
+        """Start again from the summary if it has records that are gone and were not read here."""
+        offsets = {name: self._progress.cursors.get(name, log.Cursor()).offset for name in LOGS}
+        unread = [name for name in LOGS if offsets[name] < ends[name]]
+        lost = [name for name in unread if log.is_pruned(self._paths[name], offsets[name])]
+        if lost:
+            summary = self._beginning()
+            if any(summary.cursors.get(name, log.Cursor()).offset > offsets[name] for name in lost):
+                self._progress = summary
+
+    def news(self, until: dict[str, int] | None = None) -> Iterator[Record]:
+        """Each new record up to these offsets or the logs' ends, before the view takes it in."""
+        ends = log.ends(self._repo)
         if any(
             cursor.offset > ends.get(name, 0) for name, cursor in self._progress.cursors.items()
         ):
-            self._progress = _Progress({}, self._kind(), _LAYOUT)
+            self._progress = self._beginning()
+        self._skip_what_was_pruned(ends)
+        ends = until or ends
         for name, path in self._paths.items():
             cursor = self._progress.cursors.setdefault(name, log.Cursor())
             for record in log.read(path, cursor, ends[name]):
@@ -65,15 +88,15 @@ class Following(Generic[Folded]):
                 finally:
                     self.view.apply(record)
 
-    def catch_up(self) -> Folded:
-        for _ in self.news():
+    def catch_up(self, until: dict[str, int] | None = None) -> Folded:
+        for _ in self.news(until):
             pass
         return self.view
 
     def recall(self) -> Folded:
         """The view with all that it has forgotten, for which every log is read."""
         if self.catch_up().forgotten:
-            self._progress = _Progress({}, self._kind(), _LAYOUT)
+            self._progress = self._beginning()
         return self.catch_up()
 
     def write(self, name: str, *records: Record) -> None:
@@ -95,7 +118,12 @@ class Following(Generic[Folded]):
             if now:
                 self._saving.join()
 
+    def save_as_summary(self) -> None:
+        """Have every later replay start here, so that the segments before this point can go."""
+        checkpoint.write_file(self._repo, self._repo.summary, checkpoint.encode(self._progress))
+
     def _save(self, data: bytes) -> None:
+        assert self._reader
         try:
             checkpoint.write(self._repo, self._reader, data)
         except OSError:  # the logs say the same, only more slowly

@@ -13,6 +13,7 @@ import orjson
 from shared import segments
 from shared.errors import CouncilError
 from shared.files import open_unlinked
+from shared.paths import Repo
 from shared.records import FORMAT, LOGS, Record
 
 _CURRENT = b'{"v":%d,' % FORMAT
@@ -62,6 +63,18 @@ def extent(path: Path) -> range:
 
 def size(path: Path) -> int:
     return extent(path).stop
+
+
+def ends(repo: Repo) -> dict[str, int]:
+    """Return each log's size, measured against the flow so that no record lacks its causes."""
+    return {name: size(repo.log(name)) for name in reversed(LOGS)}
+
+
+def is_pruned(path: Path, offset: int) -> bool:
+    """Whether the offset lies before all that is left of the log."""
+    if offset >= extent(path).start:
+        return False
+    return all(offset < start for start in segments.starts(path).values())
 
 
 def read(path: Path, cursor: Cursor, end: int | None = None) -> Iterator[Record]:

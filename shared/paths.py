@@ -73,6 +73,15 @@ class Repo:
         return self.state / "knowledge.md"
 
     @property
+    def segments(self) -> Path:
+        return self.state / "segments"
+
+    @property
+    def summary(self) -> Path:
+        """The view that stands for the segments that have been pruned."""
+        return self.segments / "summary.json"
+
+    @property
     def cursors(self) -> Path:
         return self.state / "cursors"
 

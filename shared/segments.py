@@ -40,11 +40,17 @@ def rotate(path: Path) -> None:
     write_whole(path, first, durable=True)
 
 
+def starts(path: Path) -> dict[Path, int]:
+    """Return a log's segments, oldest first, each with the offset of its first byte."""
+    files = sorted((path.parent / "segments").glob(f"{path.stem}.{'[0-9]' * 15}.ndjson.gz"))
+    return {file: int(file.name.split(".")[1]) for file in files}
+
+
 def between(path: Path, offset: int, end: int) -> Iterator[BinaryIO]:
     """The segments that hold these offsets, oldest first. One that is lost or damaged is passed."""
-    files = sorted((path.parent / "segments").glob(f"{path.stem}.{'[0-9]' * 15}.ndjson.gz"))
-    starts = [int(file.name.split(".")[1]) for file in files]
-    for file, start, stop in zip(files, starts, [*starts[1:], end], strict=False):
+    files = starts(path)
+    stops = [*list(files.values())[1:], end]
+    for (file, start), stop in zip(files.items(), stops, strict=False):
         if offset < stop and start < end:
             try:
                 with open(file, "rb", opener=open_unlinked) as packed:

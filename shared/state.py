@@ -23,7 +23,7 @@ def check_trust(repo: Repo) -> None:
     if tracked == [STATE_FOLDER] and protection.has_our_marker(repo):
         raise CouncilError(
             f"git tracks {repo.state} as a submodule, which it is not: "
-            f"run `git rm --cached {STATE_FOLDER}`."
+            f"run `git rm --cached -f {STATE_FOLDER}`."
         )
     if tracked:
         raise CouncilError(

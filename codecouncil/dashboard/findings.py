@@ -66,7 +66,7 @@ def detail(repo: Repo, view: Chronicle, name: str) -> Json:
         "needs_user": any(item.id == finding.id for item in attention.needs_user(view)),
         "code": _code(finding, reports.lines_of(repo, finding)),
         "code_note": _code_note(finding),
-        "history": sorted(view.steps[finding.id], key=lambda step: step.at),
+        "history": sorted(view.steps.get(finding.id, ()), key=lambda step: step.at),
         "prompts": _prompts(repo, view, finding),
     }
 

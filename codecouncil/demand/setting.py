@@ -48,7 +48,16 @@ class Setting:
         """With what the live council has learned here."""
         facts = knowledge.read(self.repo) if self.repo else ()
         rules = heuristics.read(self.repo)
-        return replace(subject, heuristics=rules, knowledge=facts, skipper=self.skip_reason)
+        problems = (
+            (knowledge.problem(self.repo), heuristics.problem(self.repo)) if self.repo else ()
+        )
+        return replace(
+            subject,
+            heuristics=rules,
+            knowledge=facts,
+            unreadable=tuple(filter(None, problems)),
+            skipper=self.skip_reason,
+        )
 
     def dismissed(self) -> frozenset[str]:
         """Return the ids that the user has dismissed. An agent's rebuttal binds no review here."""

@@ -6,10 +6,11 @@ from contextlib import suppress
 
 import msgspec
 
-from shared.files import open_unlinked
+from shared.files import open_unlinked, write_whole
 from shared.paths import Repo, make_private_tree
 
 _SHOWN = 30
+_MOST_BYTES = 1_000_000
 _BARS = "▁▂▃▄▅▆▇█"
 
 
@@ -25,11 +26,15 @@ def extend(repo: Repo, path: str, analysers: Sequence[str], score: int) -> list[
     """Record a run, and return the latest that can be compared with it."""
     run = _Run(1, time.time(), path, list(analysers), score)
     make_private_tree(repo.private)
-    with open(repo.private / "health.ndjson", "a+b", opener=open_unlinked) as file:
+    history = repo.private / "health.ndjson"
+    with open(history, "a+b", opener=open_unlinked) as file:
         file.seek(0)
         stored = file.read()
         torn = stored and not stored.endswith(b"\n")
         file.write(b"\n" * bool(torn) + msgspec.json.encode(run) + b"\n")
+    if len(stored) > _MOST_BYTES:
+        _, _, newer = history.read_bytes()[-_MOST_BYTES // 2 :].partition(b"\n")
+        write_whole(history, newer)
     alike = [
         old.score for old in _runs(stored) if (old.path, old.analysers) == (path, run.analysers)
     ]

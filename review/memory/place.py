@@ -1,8 +1,10 @@
 """Which file holds a repository's memory: one for all its worktrees, and it follows a move."""
 
+import os
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 
@@ -18,6 +20,19 @@ class _Owner(msgspec.Struct, frozen=True):
     inode: int
     """Of the git folder. It outlasts a move, but is reused after a deletion: hence the commit."""
     commit: str
+    git_folder: str = ""
+    """Percent-encoded, since a path need not be UTF-8. Empty if an earlier release wrote this."""
+
+
+def is_needed(folder: Path) -> bool:
+    """Whether a folder in `repos/` holds the memory of a repository that may still exist."""
+    if not (folder / _DATABASE).exists():
+        return False
+    try:
+        owner = msgspec.json.decode((folder / _OWNER).read_bytes(), type=_Owner)
+    except (OSError, msgspec.DecodeError):
+        return True
+    return not owner.git_folder or os.path.exists(unquote_to_bytes(owner.git_folder))
 
 
 def head(root: Path) -> str:
@@ -53,7 +68,7 @@ class Place:
     def prepare(self) -> None:
         for folder in (user_folder(), self.file.parent.parent, self.file.parent):
             make_private(folder)
-        owner = _Owner(self._inode(), head(self._root))
+        owner = _Owner(self._inode(), head(self._root), quote(bytes(self._git_folder)))
         write_whole(self.file.with_name(_OWNER), msgspec.json.encode(owner))
 
     def _inode(self) -> int:

@@ -10,6 +10,7 @@ from codecouncil.launch import seated
 from hooks import client, installing, jsonc
 from hooks.agents import AGENTS
 from shared.paths import Repo
+from shared.state import prepare
 from tests.rig.project import Project
 
 CODEX, GEMINI = AGENTS["codex"], AGENTS["gemini"]
@@ -30,6 +31,7 @@ OWN = '{"hooks": [{"type": "command", "command": "say // \\"done\\" ]"}]}'
 )
 def test_comments_and_layout_survive(project, text):
     project.commit({".gitignore": ".gemini/\n"}).write(GEMINI.file, text)
+    prepare(project.repo)
     exclude = project.read(".git/info/exclude")
     assert [installing.install(project.repo, GEMINI) for _ in range(2)] == [True, False]
     assert project.git("status", "--porcelain") == ""

@@ -107,7 +107,7 @@ def test_a_state_folder_that_was_added_by_force_is_refused(project):
     project.git("add", "-f", ".")
     with pytest.raises(CouncilError, match="git rm --cached"):
         find_repo(project.root)
-    project.git("rm", "--cached", ".codecouncil")
+    project.git("rm", "--cached", "-f", ".codecouncil")
     assert find_repo(project.root).knowledge.exists()
 
 

@@ -1,0 +1,37 @@
+"""Reads the files of the state folder that the user edits, and says what is wrong with one."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from shared.files import read_inside
+from shared.paths import Repo
+from shared.redaction import redact
+
+
+class Content(NamedTuple):
+    text: str | None
+    """Redacted, with LF line ends. None if the file is missing or none of it can be used."""
+    problem: str = ""
+    """Why not all of the file could be read. Nothing may be written to such a file."""
+
+
+def read(repo: Repo, file: Path, limit: int) -> Content:
+    try:
+        data = read_inside(repo.state, str(file), limit + 1)
+    except OSError as error:
+        return Content(None, f"{file} cannot be read ({error.strerror}): make it readable.")
+    if data is None:
+        return Content(None)
+    if b"\0" in data:
+        return Content(None, f"{file} is not UTF-8, so it is not used: save it as UTF-8.")
+    text = redact(data[:limit].decode("utf-8-sig", errors="replace").replace("\r\n", "\n"))
+    if len(data) > limit:
+        return Content(text, f"Only the first {limit:,} bytes of {file} are used: shorten it.")
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        return Content(
+            text, f"{file} is not UTF-8 at line {line}, so some of it is misread: save it as UTF-8."
+        )
+    return Content(text)
