@@ -35,7 +35,7 @@ def work(repo, number):
     fields = {"id": f"f{number:03}", "file": f"{number}.py", "line": 1, "quote": "x"}
     fields |= {"severity": "high", "issue": "Wrong.", "rule": str(number % 3)}
     fields |= (
-        {"evidence": "unproven"} if number % 4 else {"evidence": "checked", "source": "syntax"}
+        {"evidence": "unproven"} if number % 4 else {"evidence": "mechanical", "source": "syntax"}
     )
     found = Finding(**fields)
     review = Review(outcome="findings", read=(found.file,), findings=(found,))
