@@ -259,7 +259,10 @@ def _value_at(data: bytes, name: _Name, key: re.Match[bytes]) -> _Candidate | No
         return None
     # In source code, `value=password_field` names a variable.
     is_yaml = key[0].rstrip().endswith(b":") and _ENDS_LINE.match(data, bare.end())
-    return _Candidate([bare.span()], is_doubtful=not (is_yaml or name.is_in_config))
+    if is_yaml or name.is_in_config:
+        return _Candidate([bare.span()])
+    is_code = CODE.fullmatch(bare[0].rstrip(b");"))
+    return None if is_code else _Candidate([bare.span()], is_doubtful=True)
 
 
 def _indented_rows(data: bytes, key: int) -> Iterator[Place]:
