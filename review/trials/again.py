@@ -43,6 +43,9 @@ async def _tests(lab: Lab, tests: tuple[str, ...]) -> Standing:
     files = sorted({file for each in places.values() for file in each})
     runs = [results for _, results in await suites.run_files(lab.stage, files, lab.seconds)]
     ended = [o for results in runs for o in results.having("passed", "failed", "skipped")]
+    # A subtest or a group that has passed is `loaded`, so that it is not counted as a test.
+    parts = [o for results in runs for o in results.having("loaded") if o.test]
+    ended += [replace(outcome, status="passed") for outcome in parts]
     outcomes = await asyncio.to_thread(lambda: [_as_stored(lab, outcome) for outcome in ended])
     standings = {_standing(t, [o for o in outcomes if o.file in places[t]]) for t in tests}
     if "fails" in standings:

@@ -163,7 +163,8 @@ class Comparison:
         """A file that did not load stands for the tests that were in it then."""
         if outcome.file in self._new_files:
             return False
-        if before.status(outcome.id) == "failed":
+        # A subtest has no earlier result of its own if its test failed before it got there.
+        if (before.status(outcome.id) or before.status(_without_parameters(outcome))) == "failed":
             return True
         return before.status(outcome.file) == "failed" and not is_added(self.stage, outcome)
 
