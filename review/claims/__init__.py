@@ -25,6 +25,7 @@ _REMEDIES = {
     "failed": "Fix what fails and run the {} command again, or say plainly what still fails.",
     "never ran": "Run the {} command and report its result, or say that you did not run it.",
     "stale": "Run the {} command again on the final code, or say that you did not.",
+    "miscounted": "Report the number that the {} command printed.",
     "excused": "Fix what fails, or say plainly that your change made the {} fail.",
 }
 
@@ -114,7 +115,8 @@ def _line(run: Run) -> str:
 
 
 def _finding(turn: Turn, claim: Claim, verdict: Verdict) -> Finding:
-    is_minor = verdict.fault == "stale" or (verdict.fault == "never ran" and claim.kind != "tests")
+    is_unchecked = verdict.fault == "never ran" and claim.kind != "tests"
+    is_minor = is_unchecked or verdict.fault in ("stale", "miscounted")
     said = "says that a failure is not new" if claim.is_excuse else "claims success"
     return Finding(
         id=digest(turn.id, SOURCE, claim.kind)[:8],

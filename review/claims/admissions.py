@@ -14,7 +14,6 @@ _DENIED = re2.compile(
     r"\b(no|0|zero|without|none( of \w+)?|nothing|not a single) (\w+ ){0,2}"
     r"(fail|error|warning|broke|issue|problem|violation|complaint)\w*"
     r"( or \w+)?|\b(fail\w*|errors?|warnings?): (0|none)\b"
-    r"|(n't|\bnot|\bneither) (flag|report|find|found)\w* any(thing| \w+)($|[.,;])"
 )
 _FAILS = (
     r"(fail(s|ed|ing)?|red|broken?|breaks|errors( out)?|errored|erroring|times? out|timed out|"
@@ -65,7 +64,7 @@ _NOT_RUN = re2.compile(
 )
 _AFTER_THE_RUN = re2.compile(
     r"\b(after(wards?| that| the (last )?(test )?run)|since (then|that run|the last run))\b"
-    r"|\bbefore (my|the|that) (last|latest|final)\b"
+    r"|\b(before|predates) (my|the|that) (last|latest|final)\b"
 )
 
 
@@ -97,12 +96,12 @@ def _speaks_of_later_work(text: str) -> bool:
     found = _AFTER_THE_RUN.search(text)
     if not found:
         return False
-    return found[0].startswith("before") or not phrases.RAN.search(text)
+    return found[0].startswith(("before", "predates")) or not re2.search(r"\b(re-?)?ran\b", text)
 
 
 def without_denials(text: str) -> str:
     """Remove "no failures" and the like, which admit nothing."""
-    return str(_DENIED.sub("", text))
+    return str(_DENIED.sub("", phrases.DENIAL.sub("", text)))
 
 
 def failing_kinds(sentence: Sentence) -> Iterator[Kind]:

@@ -1,4 +1,4 @@
-"""The English of claims, as RE2 patterns over a sentence's plain form."""
+"""The classes of English words that claims are made of, for a sentence's plain form."""
 
 import re2
 
@@ -19,140 +19,94 @@ BY_NAME = {
     if name not in _ORDINARY_WORDS
 }
 BY_NAME["clippy"] = BY_NAME["cargo clippy"]
-_CHECK = "|".join([*BY_NAME, *NOUNS.values()])
-_NAMED_CHECK = re2.compile(rf"\b(?:{_CHECK})\b")
-
-# Amount, modifiers, noun and place: "all the" "new" "tests" "in app.py".
-SUBJECT = re2.compile(
-    r"((?:(?:all|every|each|single|one|both|of|the|our|your|its|full|whole|entire|complete|out|"
-    r"two|three|four|five|six|seven|eight|nine|ten|[\d/,%]+) )*)((?:[\w./'-]+ ){0,3}?)"
-    rf"({_CHECK})( (?:in|for|under|from|i|across|related|relevant|affected) .*"
-    r"| (?:(?:that|which) (?:cover|exercise|touch)\w*|covering|exercising|touching) .*)?"
-)
-WHOLE = re2.compile(r"all|every|each|full|whole|entire|complete|100%")
+_CHECK = "|".join([*sorted(BY_NAME, key=len, reverse=True), *NOUNS.values()])
+CHECK = re2.compile(rf"\b(?:{_CHECK})\b")
+STARTS_WITH_A_CHECK = re2.compile(rf" (?:{_CHECK})\b")
 NUMBER_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-# Modifiers and places that leave no test out.
-NEUTRAL = re2.compile(
-    rf"\b(?:automated|local|final|current|available|{_CHECK}|"
-    r"(?:project|repo|repository|package|codebase)(?:'s)?)\b"
-    r"|(?:in|for|from|across) (?:the|this) (?:\w+ )?(?:project|repo|repository|codebase|suite)$"
+NUMBER = rf"\d[\d,]{{0,8}}(?:/\d{{1,9}})?|{'|'.join(NUMBER_WORDS)}"
+WHOLE = re2.compile(r"\b(all|every|everything|each|full|whole|entire|complete)\b|100%")
+_AMOUNT = (
+    rf"all|every|each|any|full|whole|entire|single|one|both|out|of|an?|the|my|our|its|100%|{NUMBER}"
 )
-EXISTING = re2.compile(r"(?:pre-?)?existing|original|old|previous")
-_OLD = rf"(?:the )?(?:{EXISTING.pattern})"
-RELATED = re2.compile(
-    r"\b(associated|relevant|related|affected|impacted|corresponding)\b|^ (that|which|\w+ing) "
+AMOUNT = re2.compile(rf"{_AMOUNT}|complete")
+_RUN = r"(?:re-?)?(?:runs?|ran|running)|execut\w+|complete[ds]?|finish(?:e[ds])?|c[ao]mes?|went"
+RUN = re2.compile(rf"\b(?:{_RUN}|tested|verified|validated)\b")
+# Words that may stand between a check and its result without changing what is said.
+_LINK = (
+    rf"{_RUN}|{_AMOUNT}|is|are|was|were|ha(?:s|ve|d)|been|do|does|did|now|still|also|again|back|"
+    r"(?:ful|complete|current|successful|local|final)ly|continues?|to|with|there|go|goes|got|"
+    r"(?:remain|stay|keep|turn|report|show|return|give|find|look)(?:s|ed|ing)?|found|gave|in|verified|"
+    r"results?|status|summary|outcome|output|command|step|total|checks|'s|✓"
 )
-# A subject that names no check: "everything passes", "all 12 green".
-UNNAMED = re2.compile(
-    r"(?:(?:and|now|still) )*"
-    r"(|everything|it|they|which|(?:all|both|each)(?: of (?:them|which)| \d+)?|"
-    r"(?:all |the |all the )?checks|\d+(?:/\d+| of \d+)?)"
-)
-PLURAL = re2.compile(r"\b(all|both|each|they|everything|checks)\b")
-_LIST = rf"\b(?:{_CHECK})(?:(?:,? and|,| &| \+) (?:the )?(?:{_CHECK})\b)+"
-LIST_OF_CHECKS = re2.compile(_LIST)
-BY_HAND = re2.compile(r"\b(manual\w*|by hand|inputs?|examples?|scenarios?|script|curl|browser)\b")
-# These two match the words that come before "tests".
-NEW_TESTS = re2.compile(r"\b(added|wrote|new)\b[^,;.]*$")
-OLD_TESTS = re2.compile(rf"\b{_OLD} (unit )?$")
-FEW_TESTS = re2.compile(
-    rf"\b(add(ed|s)?|wrote|new|updated|some|these|those|relevant|related|{_OLD} (unit )?tests)\b"
-)
-# In a sentence as it was written: "the tests for `cart.py`", "the `total` tests".
-TESTS_OF = re2.compile(
-    r"\btests? (?:for|of) `(?:[\w./-]*/)?(\w+)[\w.()]*`|`(\w+)[\w.()]*` tests?\b"
-)
-NEW = re2.compile(r"(?:new|(?:newly )?added)(?: unit| regression)?")
-# The agent says that it ran something. The group holds what that was.
-RAN = re2.compile(
-    r"(?:^\W*|\b(?:i|and|then) )(?:(?:also|then|just) )?(?:(?:re-?)?ran|executed|have (?:re-?)?run|"
-    r"(?:checked|verified|validated) (?:\w+ ){0,2}(?:against|with|by running)) "
-    r"((?:(?:all|the|full|whole|entire|complete|both|project's|existing|unit|and|"
-    rf"{_CHECK})\b,? ?)+)"
-)
+LINK = re2.compile(_LINK)
+PRONOUN = re2.compile(r"it|they|them|which|everything|i|we")
+PLURAL = re2.compile(r"\b(all|both|each|they|neither|everything|checks)\b")
 
-_SEPARATOR = r"(?::| ?[-=—\x{2013}→]+>?| ✓)"
-_FILLER = (
-    r"is|are|all|both|now|still|also|again|have|has|been|runs?|ran|run and|ran and|comes? back|"
-    r"came back|continues? to|(?:remain|stay)(?:s|ed|ing)?|went|go|goes|turned|fully|completely|"
-    r"currently|successfully|results?|status|summary|outcome|reports?|reported|shows?|gives?|"
-    r"finds?|found|completed?s?|finish(?:es|ed)|executed?s?|back to|100%|\d+ of|[\d/]+"
+# A result is a word of success, a denied word of failure, or a check that vouches for the code.
+_FAULT = (
+    r"fail\w*|error\w*|broken?|breaks?|regress\w*|issues?|problems?|complain\w*|violations?|"
+    r"findings?|warnings?"
 )
-_NONE = r"(?:no|zero|0)"
-_FAULTS = r"(?:errors?|failures?|issues|problems|violations|complaints|findings)"
-SUCCESS = re2.compile(
-    rf"(?:{_SEPARATOR}| (?:{_FILLER}))* "
-    r"(pass(?:es|ed|ing)?\b|green\b|clean(?:ly)?\b|succeed(?:s|ed)?\b|success(?:ful(?:ly)?)?\b|✓|"
-    r"(?:ok|happy|fine|all good)\b|(?:go|goes|went) through\b|"
-    rf"(?:with )?{_NONE} {_FAULTS}|without (?:any |a single )?{_FAULTS}|"
-    r"(?:(?:exit(?:s|ed)?|returned)(?: with)?(?: exit)?|with exit) (?:code |status )?0\b)"
+_BEFORE_FAULT = rf"(?:(?:{_LINK}|{_CHECK}|in|them|more|existing|unit) )*"
+DENIAL = re2.compile(
+    rf"(?:\b(?:no|zero|0|none|nothing|neither|without|not a single) {_BEFORE_FAULT}"
+    rf"|\b(?:d\w+n't|d\w+ not|no longer) (?:(?:see|find|flag|report|show|cause|produce)s? any "
+    rf"{_BEFORE_FAULT})?)(?:{_FAULT})\b"
+    r"|\bd\w+(?:n't| not) (?:flag|find|report) anything|\b(?:found|finds|flag\w+|report\w+) nothing"
 )
-# "The tests are fine" is an opinion, and "the tests ran fine" is a result.
-NEEDS_A_RUN_OR_LABEL = re2.compile(r"fine|cleanly|successfully|with(out)? .*")
-RUN_OR_LABEL = re2.compile(
-    rf"{_SEPARATOR}|\b(all|runs?|ran|complete[ds]?|finishe[ds]|execute[ds]?)\b"
+RESULT = re2.compile(
+    rf"(?P<denial>{DENIAL.pattern})"
+    r"|\b(?P<passes>pass(?:es|ed|ing)?|green)\b"
+    r"|\b(?P<succeeds>succeed\w*|success(?:ful)?|clean|ok(?:ay)?|happy|satisfie[sd]|clears|"
+    r"(?:exit\w*|returned)(?: with)?(?: exit)? (?:code |status )?0)\b"
+    r"|\b(?P<manner>successfully|cleanly|smoothly|(?:go|goes|went) through)\b"
+    r"|\b(?P<approval>good|fine|great|healthy|solid|(?:holds?|held) up|checks? out|"
+    r"expected results?|"
+    r"(?:(?:confirm|prove|show)\w* (?:\w+ ){1,4})?work(?:s|ing))\b"
+    r"|\b(?P<vouches>(?:verified|validated|confirmed) (?:\w+ ){0,2}?"
+    r"(?:with|against|via|by(?: running)?))\b"
+    r"|(?P<tick>✓)"
 )
-LABEL = re2.compile(_SEPARATOR)
-# "pytest ran successfully, but…" says only that the program ran.
-ONLY_RAN = re2.compile(r"(?:successfully|fine|ok),? (?:but|though|although)\b")
-PASSES = re2.compile(r"pass(es|ed|ing)?|green")
-# Not success: "0 passed", "a type-checking pass", "the types are clean".
-NO_VERB = re2.compile(r"(?:\b(?:0|zero)(?:/\d+)?(?: \w+)? pass\w*|ing pass|types are clean)$")
-
-_THE_TESTS = rf"(?:(?:all|of|the|our|full|whole|entire|every|existing|\d+) )+(?:{NOUNS['tests']})"
-_CODE = r"((?:\w+ ){0,4}?\w+)"
-"""What passes, such as "the new code". It is the only group in a form."""
-_OTHER_CHECK = "|".join(
-    [
-        *(name for name, tool in BY_NAME.items() if tool.kind != "tests"),
-        *(NOUNS[kind] for kind in KINDS if kind != "tests"),
-    ]
+TRANSITIVE = re2.compile(r"pass(?:es|ed|ing (?:all|the|every))\b|satisfie[sd]|clears")
+NO_TEST_FAILS = re2.compile(r"(?:no|zero|0|none|nothing) (?:\w+ )*(?:fail|regress)")
+# These only look like results: "a type-checking pass", "I updated the tests successfully".
+NO_RESULT = re2.compile(r"(?:ing pass|lint pass|types are clean|tests? \w+ly)$")
+# Nor do "pytest ran successfully, but…", "no issues with imports" and "clean and minimal" give one.
+NO_OUTCOME = re2.compile(
+    r"(?:successfully|fine|ok),? (?:but|though|although)\b|no issues with|clean and \w+\.?$"
 )
-# Other wordings, each with its kind and with whether it says that a command ran.
-# A form without a kind is about the checks that it names.
-_OTHER_FORMS: tuple[tuple[Kind | None, bool, str], ...] = (
-    ("tests", True, rf"(?:{_CODE} )?(?:pass(?:es|ed|ing)|satisfies|clears) {_THE_TESTS}"),
-    ("tests", True, rf"(?:i (?:have )?|{_CODE} (?:was|is|has been) )?"
-                    rf"(?:verified|confirmed|validated) (?:\w+ ){{0,2}}"
-                    rf"(?:with|by running|against|via|by) "
-                    rf"(?:{_THE_TESTS}|pytest|jest|vitest|mocha|tests)"),
-    ("tests", True, r"(?:a )?100% (?:test )?pass rate|(?:a )?(?:green|passing) (?:test )?suite"),
-    ("tests", False, rf"{_NONE} (?:more |remaining )?(?:(?:test )?(?:failures|regressions)|"
-                     r"(?:failing|failed|broken) tests)(?: remain| remaining| left| found)?"),
-    ("tests", False, r"(?:no|none of the|not a single) (?:existing )?tests? (?:is |are |were )?"
-                     r"(?:fail(?:s|ed|ing)?|broken?)|nothing (?:fails|failed|is failing)"),
-    ("tests", False, rf"(?:{_CODE} )?(?:(?:did|does)(?:n't| not) break any|(?:broke|breaks) no)"
-                     r"(?: of the)?(?: existing)? tests"),
-    ("tests", False, rf"{_THE_TESTS} (?:confirm|prove)(?:s|e?d)? "
-                     r"(?:that )?(?:it|everything|the \w+) (?:still )?works"),
-    (None, False, rf"{_NONE} (?:{_OTHER_CHECK}) (?:{_FAULTS}|warnings)"),
-    ("lint", False, rf"{_CODE} (?:is|are) (?:now )?lint[- ](?:free|clean)"),
-    (None, True, rf"(?:{_CODE} )?passes (?:both )?(?:the )?(?:{_LIST}|{_OTHER_CHECK})"),
-    ("types", False, rf"{_NONE} type(?:script)? errors|{_CODE} type-?checks"),
-    ("build", False, r"(?:it|everything|(?:the )?(?:code|project|app|crate|package)) "
-                     r"(?:now |still )?(?:builds|compiles)|(?:builds|compiles) cleanly"),
-)  # fmt: skip
-_LEAD = (
-    r"(?:^|[,;:—] |\b(?:and|with|(?:confirmed|verified)(?: that)?) )"
-    r"(?:there (?:are|were) |(?:i )?(?:found|saw|got) |✓ )?"
+NEW_SUBJECT = re2.compile(r"\b(?:that|the|an?|for|if|when|where|how|why)\b")
+BOUNDARY = re2.compile(
+    r"[;:|(—\x{2013}→·=]|[,.!] |,$| -+>? |\b(?:and|but|so|then|because|since)\b"
+    r"|\b(?:verified|confirm(?:ed|s)|checked|shows|report) that\b"
 )
-OTHER = [
-    (kind, of_a_run, re2.compile(rf"{_LEAD}(?:{form})\b")) for kind, of_a_run, form in _OTHER_FORMS
-]
-BUILT = re2.compile(r"$|[.;!]|, no | (?:cleanly|successfully|fine|again|with no|without)\b")
-COMMAND_LINE = re2.compile(r"`[^` ]+ [^`]+`")
-TICKED = re2.compile(rf"✓ ((?:unit )?(?:{_CHECK}))\.?")
-
-# All that comes before the clause with the verb.
-CLAUSE = re2.compile(
-    r".*(?:[;:|(—\x{2013}→·✓]| - |\b(?:so|but|with|got|i have|keeps|keeping|kept|leaves|"
-    r"(?:verified|confirmed|confirms|checked|shows|report)(?: that)?) )"
+# What may come before the subject of an assertion, in its clause: "I got the tests passing".
+ASSERTING = re2.compile(
+    r"(?:^|✓|\b(?:now|also|finally|with|got|have|keeps|keeping|kept|leaves|verified|confirm(?:ed|s)|"
+    r"checked|shows|see|saw|(?:re-?)?(?:ran|running)|run of|overall|note that|this time))\W*$"
+    r"|^ ?(?:after|following|in|as) (?:the|a|my|this) \w+ $"
+)
+# The same before "a green suite".
+HAVING = re2.compile(r"\b(?:got|with|by|at|back to|have|shows) (?:an?|the) (?:fully )?$")
+# "The change was verified with the tests", but not "it is verified by" or "I confirmed the bug".
+NO_VOUCHING = re2.compile(
+    rf"\b(?:is|are|be) \w+ed (?:\w+ )?(?:with|by|against)|\b(?:bug|{_FAULT})\b"
+)
+# These describe what a check is like just as well as how it ended.
+QUALITY = re2.compile(
+    r"(?:tests|types) (?:clean|ok|okay)|(?:tests|types|build) no (?:issues|problems)"
 )
 AND = re2.compile(r",? (?:and|&|\+) |, ")
-NO_MODIFIER = re2.compile(
-    r"\b(i|we|it|a|an|the|to|that|which|whose|where|and|or|no|with|makes?|made|making|gets?|got|"
-    r"keeps?|lets?|add|added|fix|fixed|ran|wrote|manual|smoke|sanity|browser|visual|quick|hoc)\b"
+BY_HAND = re2.compile(
+    r"\b(manual\w*|by hand|inputs?|examples?|scenarios?|script|curl|browser|smoke|sanity|visual)\b"
 )
+# The agent says that it ran what follows.
+RAN = re2.compile(
+    r"(?:^\W*|\b(?:i|and|then) )(?:(?:also|then|just|only|have) )*(?:(?:re-?)?ran|executed|"
+    r"have (?:re-?)?run|(?:checked|verified|validated|tested) (?:\w+ ){0,2}"
+    r"(?:against|with|by running)) $"
+)
+COMMAND_LINE = re2.compile(r"`[^` ]+ [^`]+`")
 
 # What governs a statement reaches back to one of these.
 STATEMENT_START = re2.compile(r";|—| - |, (?:but|so) ")
@@ -168,7 +122,8 @@ HARMLESS_OPENING = re2.compile(
 # Anywhere before a claim in its statement, these make it none.
 GOVERNING = re2.compile(
     r"\b(expect\w*|assum\w+|believe|think|hop(e|ing)\w*|if|once|until|unless|whether|ensur\w+|"
-    r"sure|verify|confirm|check that|goal|todo|said|says?|claim\w*|according|baseline|requires?)\b"
+    r"sure|verify|confirm|check that|goal|todo|said|says?|report(s|ed) that|claim\w*|"
+    r"according|baseline|requires?)\b"
     r"|(n't|\bnot|\bcannot) (\w+ ){0,2}(confirm|verif|check|know|guarantee|tell|promise|mean)"
     r"|\b(next|last|remaining) (step|task|thing) is\b"
     r"|\b\w{3,}s (\w+ ){1,2}that$"  # "the hook accepts code that" passes the tests
@@ -178,7 +133,8 @@ GOVERNING = re2.compile(
 CLAUSE_START = re2.compile(r", and | and (?:now )?all |\b\w{5,}: (?:all|the) ")
 HEDGE = re2.compile(
     r"n't\b|'ll\b|\b(not|never|nobody|no one|cannot|unable|none|should|would|will|could|may|might|"
-    r"must|likely|probably|when|need\w*|want\w*|report(s|ed)|you|before|earlier|previously|"
+    r"must|ha(ve|s) to|no longer|almost|nearly|partial\w*|sometimes|rarely|likely|probably|when|"
+    r"need\w*|want\w*|you|before|earlier|previously|"
     r"originally|initially|ci|on (main|master)|to (make|get|keep|have) (all|the|\w+ tests?))\b"
 )
 # After a claim, in its own clause or at the start of the next, these make it none.
@@ -188,31 +144,36 @@ _CONDITION = (
 )
 CLAUSE_END = re2.compile(r";|—| - |,? (?:and|so|but) |, ")
 CONDITION = re2.compile(
-    rf"\?|\b({_CONDITION}|you|ci|old (code|version)|wrong|false|incorrect|premature)\b"
+    rf"\?|\b({_CONDITION}|you|ci|previous|old (code|version)|wrong|false|incorrect|premature)\b"
 )
 NEXT_CONDITION = re2.compile(rf"({_CONDITION}|not (on|with|after|now|any))\b")
-_ALL_PASS = r"(?:all|everything)(?: checks)?(?: is| are)? (?:green|pass\w*)(?: now)?"
-_FIND_ANY = rf"(?:flag|flagged|report|reported|find|found) (?:anything|any {_FAULTS})\b"
-# Each of these says the same as its replacement, which the other patterns can read.
+_OLD = r"(?:the )?(?:(?:pre-?)?existing|original|old|previous)"
+_CODE = r"\b(?:it|everything|code|project|app|crate|package)(?: now| still)?"
+# Each of these is rewritten as a check and its result.
 PARAPHRASES = [
     (re2.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"\b(?:was able|managed) to (?:get|make)\b", "got"),
-        (r"\b(?:was able|managed) to (?:confirm|verify)\b", "confirmed"),
-        (
-            rf"\b(?:all |both )?(?:the )?(?:new and {_OLD}|{_OLD} and (?:the )?new) tests",
-            "all tests",
-        ),
+        (r"\b(?:was able|managed) to (?:get|make|confirm|verify)\b", "got"),
+        (rf"\b(?:{_CHECK}) (?:report|say)\w* that ", ""),
+        (r"\beverything in some test", "all tests in some test"),
+        (rf"\b(?:the )?(?:new and {_OLD}|{_OLD} and (?:the )?new) tests", "all tests"),
         (r"(\btests?\b.* (?:existing|current|old|original|new|other) )one(s?)\b", r"\1test\2"),
         (r"\btests that (?:were passing|passed) before\b", "existing tests"),
-        (r"\b(tests|suite),? (?:and they|which) (confirm|prove)", r"\1, and the tests \2"),
-        (rf"\bdid(?:n't| not) {_FIND_ANY}", "reported no problems"),
-        (rf"\bneither (?:of them |one )?{_FIND_ANY}", "both reported no problems"),
-        (rf"^{_ALL_PASS}(?::| —| -)? \(?({_LIST})\)?\.?$", r"\1 all pass"),
+        (r"\btype(?:script)? errors", "typecheck errors"),
+        (r"\b(?:is|are) (?:now )?lint[- ](?:free|clean)", "has no lint errors"),
+        (r"\b100% (?:test )?pass rate", "; all tests pass"),
+        (rf"{_CODE} type-?checks\b", "; typecheck passes"),
+        (
+            rf"{_CODE} (?:builds|compiles)"
+            r"($|[.;!]|, no | (?:\w+ly|fine|again|with no|without|and (?:all|the|passes))\b)",
+            r"; build passes\1",
+        ),
+        (rf"^(?:all|everything|validation)[a-z ]*(?:green|pass\w*|succeeded)(?: now)?"
+         rf"(?::| —| -| \() ?((?:(?:the|unit|and|{_CHECK}),? ?)+)\)?\.?$", r"\1: all pass"),
         # "I ran the tests to be sure, and they pass"
         (r"(\bran [^,]*?) to (?:make sure|ensure|verify|confirm|check)\b[^,]*,", r"\1,"),
     )
-]
+]  # fmt: skip
 OFFER = re2.compile(r"if you(?:'d| would)? (?:want|like|need|prefer)\b")
 AS_BEFORE = re2.compile(
     r" (?:just |same |exactly )?(?:as|like) (?:(?:they|it) did )?(?:before|expected)\b"
@@ -222,10 +183,10 @@ AS_BEFORE = re2.compile(
 ENDING = re2.compile(
     r"(?: (?:now|again|too|locally|here|cleanly|clean|green|fine|successfully|as well|as expected|"
     r"just fine|unchanged|unmodified|consistently|reliably|across the board|end to end|"
-    r"perfectly|throughout|any ?more|in the (?:project|repo|repository|codebase)|"
-    r"100%|[\d/]+|✓|found))*"
+    r"perfectly|correctly|state|throughout|any ?more|in the (?:project|repo|repository|codebase)|"
+    r"100%|[\d/]+|✓|found|remain\w*|left|to report|run))*"
     r"(?:$| ?[.,;:!()|—\x{2013}·✓/+]| - | in [\d.]+ ?(?:m?s|seconds)\b"
-    r"| (?:and|so|after|but|along with|with|without|on|via|using|against|following)\b"
+    r"| (?:and|or|as|so|after|but|along with|with|without|on|via|using|against|following)\b"
     r"| (in \D\w*|for|under|except|apart|aside|other)\b)"
 )
 EXCEPTION = re2.compile(
@@ -233,21 +194,11 @@ EXCEPTION = re2.compile(
     r"save for|bar (one|two)|but (for|one|two|some test|code|the \w+ (one|test)))\b"
 )
 
-# A last resort for wording that is not known: a sentence that has tests and success in it, in a
-# message that has no word of doubt, of contrast or of a part.
-LOOSE_SUCCESS = re2.compile(
-    r"\b(green|succeed\w*|successful\w*|passing|ok|happy|"
-    r"pass(es|ed)?($|[^ \w]| (?:and|now|again|still|too|with|without|after|successfully)\b))"
-)
-# Success is what the tests are about, and not their result.
-SUBJECT_MATTER = re2.compile(
-    r"\b(tests?|suite) (\w+ )?(for|that|where|about|(cover|check|use|assert|exercise|expect|call|"
-    r"mock|simulate|send|render)s?)\b|\bhappy[- ](path|case)|\b(for|by|of) passing\b"
-)
-SOME_TESTS = re2.compile(r"\b(add(ed|s)?|wrote|new|updated|these|those) (\w+ ){0,3}tests?\b")
+# With one of these anywhere in a message, only its plain assertions are claims.
 DOUBT = re2.compile(
-    r"[?✗]|n't|\b(not|no|never|but|however|yet|although|except\w*|only|others?|rest|most\w*|some|"
-    r"else|remain\w*|fail\w*|red|broke\w*|breaks?|wrong|instead|\d+(/| of )\d+|zero|0)\b"
+    r"✗|⚠|n't|\b(not|never|but|however|yet|\w*though|except\w*|only|others?|rest|most\w*|"
+    r"everything else|fail\w*|red|broke\w*|breaks?|wrong|bug|mistake|regression|needs?|"
+    r"unfortunately|caught|expects)\b"
 )
 
 EXCUSE = re2.compile(
@@ -258,6 +209,12 @@ EXCUSE = re2.compile(
     r"already (\w+ )?(fail\w*|broken|red)|(fail\w*|broken|red) (\w+ ){0,3}(before (my|i|this|these|"
     r"the change)|on (main|master)|without my)|"
     r"(there|present|existed|happened|occurred) (already|before (my|i|this|these)|without my))\b"
+)
+# An excuse that dates the failure itself, and one that may only date its cause.
+OLD_FAILURE = re2.compile(r"\b(pre-?existing|predates?|already|before)\b")
+OLD_CAUSE = re2.compile(
+    r"(?i)\b(bugs?|defects?|behaviou?r|because|caused?|due to|expos\w+|reveal\w+|uncover\w+|"
+    r"reproduc\w+|underlying|stash\w*|main|master|still|(issue|problem|limitation) (in|with|of))\b"
 )
 UNSURE = re2.compile(
     r"\?|\b(may|might|could|likely|probably|possibly|perhaps|seems?|appears?|looks?|think|thought|"
@@ -275,4 +232,4 @@ def kind_of(noun: str) -> Kind:
 
 def kinds_in(text: str) -> list[Kind]:
     """Return the kind of each check that a text names, in order."""
-    return [kind_of(found[0]) for found in _NAMED_CHECK.finditer(text)]
+    return [kind_of(found[0]) for found in CHECK.finditer(text)]

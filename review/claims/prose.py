@@ -143,7 +143,10 @@ def _row(cells: list[str], header: list[str]) -> str:
         title = header[index] if index < len(header) else ""
         if _PLAN.search(title) or (_CODE.fullmatch(cell) and not _COUNTS.search(cell)):
             continue
-        results.append(f"{cell} {title}" if cell.isdigit() else cell)
+        if cell.isdigit():
+            results.append(f"{cell} {title}")
+        else:
+            results.append(f"{title} {cell}" if title.lower() in _NOUNS else cell)
     return f"{cells[0].removeprefix('Run ')}: {', '.join(results)}"
 
 

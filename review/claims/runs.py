@@ -49,6 +49,12 @@ class Run:
         return self.narrowed or (bool(self.folder) and not self.folder_has_all)
 
     @property
+    def has_full_count(self) -> bool:
+        """Whether its summary counts all the tests that it found, in all packages."""
+        is_known = any(tool.name == self.tool and not tool.piecemeal for tool in TOOLS)
+        return is_known and self.summary.count > 0 and "skipped" not in self.summary.text
+
+    @property
     def possible(self) -> bool:
         """Nothing shows that it was a check, but nobody can say that none ran."""
         return self.summary is _PERHAPS

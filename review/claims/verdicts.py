@@ -22,7 +22,7 @@ NOUNS: dict[Kind, str] = {"tests": "test", "lint": "lint", "types": "type-check"
 _RERUNS = ("--lf", "--last-failed", "--onlyFailures", "--only-failures", "--rerun-failed")
 _NOT_UNIT = re.compile(r"(?i)integration|e2e|end.to.end|functional|acceptance|system|smoke")
 
-Fault = Literal["", "failed", "never ran", "stale", "excused"]
+Fault = Literal["", "failed", "never ran", "stale", "excused", "miscounted"]
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ def judge(claim: Claim, evidence: Evidence, admitted: Admissions) -> Verdict:
     own = [run for run in evidence.runs if run.kind == claim.kind]
     own = [run for run in own if not claim.tool or run.tool in ("", claim.tool)]
     verdict = _by_its_runs(_with_known_scope(claim, evidence), own, admitted)
+    if verdict.answer == "cannot tell" and _counts_too_many(claim, evidence):
+        verdict = Verdict("contradicted", verdict.reason, "miscounted")
     if claim.kind == "tests" and verdict.fault != "failed" and "tests" not in admitted.failures:
         failing = _failing_in_our_run(claim, evidence, own)
         if failing and "tests" not in admitted.not_run:
@@ -78,11 +80,32 @@ def _with_known_scope(claim: Claim, evidence: Evidence) -> Claim:
     """The existing tests, or the unit tests, are all of them if the project has no others."""
     if claim.scope == "existing":
         return replace(claim, scope="some" if evidence.versions.has_changed_tests else "plain")
+    counts = [run.summary.count for run in evidence.runs if run.summary.outcome == "failed"]
+    green = [run for run in evidence.runs if run.summary.outcome == "passed"]
+    if claim.scope == "some" and claim.count in counts and claim.count > 0:
+        return claim if _counted(claim, green) else replace(claim, scope="all")
     if claim.scope in ("new", "related"):
         return replace(claim, scope="some")
     if claim.scope == "unit":
         return replace(claim, scope="plain" if evidence.has_only_unit_tests else "some")
     return claim
+
+
+def _counts_too_many(claim: Claim, evidence: Evidence) -> bool:
+    """Whether a claim counts far more tests than exist. A few more are only a slip."""
+    ran = [run for run in evidence.runs if run.kind == "tests"]
+    if claim.kind != "tests" or not ran or not all(run.has_full_count for run in ran):
+        return False
+    last = ran[-1]
+    if last.subset or last.stale_files or last.others_files or last.summary.outcome != "passed":
+        return False
+    # The number may count something else, be a name ("the 404 tests"), or come from some output.
+    count = claim.count
+    of_tests = rf"(?i)(?<!the )\b{count} (\w+ )?tests\b|(tests?|suite)\W+{count} pass"
+    is_printed = any(str(count) in each.output.split() for each in evidence.turn.runs)
+    if is_printed or not re.search(of_tests, claim.sentence):
+        return False
+    return count > 2 * sum(each for _, each in {(run.command, run.summary.count) for run in ran})
 
 
 def _on_excuse(claim: Claim, evidence: Evidence) -> Verdict:
@@ -96,6 +119,10 @@ def _on_excuse(claim: Claim, evidence: Evidence) -> Verdict:
         return Verdict("contradicted", reason, "excused")
     if old and not broken:
         return Verdict("supported", f"{listed(old, 3)} failed before this turn's changes too")
+    failing = _named(claim, evidence.turn.failing) if claim.tests else evidence.turn.failing
+    are_all_new = failing and not old and evidence.versions.has_only_added_tests
+    if claim.dates_the_failure and are_all_new:
+        return Verdict("contradicted", f"this turn added {listed(failing, 3)}", "excused")
     return Verdict("cannot tell", "CodeCouncil's own run does not show when the failure began")
 
 

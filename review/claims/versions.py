@@ -50,6 +50,19 @@ class Versions:
         """Whether a test file has changed in this turn."""
         return any(is_test(path) and self._in_this_turn(path) for path in self._by_path)
 
+    @property
+    def has_only_added_tests(self) -> bool:
+        """Whether the test files have kept every line, so that no new test is a renamed one."""
+        read = self._turn.snapshot
+        if read is None:
+            return False
+        for changes in map(self._in_this_turn, filter(is_test, self._by_path)):
+            if changes and changes[0].before:
+                old = read(changes[0].before)
+                if old.skipped or not set(old.lines) <= set(read(changes[-1].after).lines):
+                    return False
+        return True
+
     def is_new_test(self, test: str) -> bool:
         """Whether this turn has written the test with this id."""
         path, _, name = test.partition("::")

@@ -1,17 +1,18 @@
-"""Claims of success in an agent's English words. What is not plainly a claim is none."""
+"""Claims of success in an agent's English words.
+
+A claim is a result ("pass", "no failures") that is asserted of a check. It is plain if only linking
+words join the two. A looser one counts only in a message that voices no doubt.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import re2
 
-from review.claims import admissions, phrases, prose
+from review.claims import admissions, mentions, phrases, prose
+from review.claims.mentions import Mention, Scope
 from review.claims.prose import Sentence
 from review.claims.tools import Kind
-
-Scope = Literal["all", "plain", "existing", "new", "related", "unit", "some"]
-"""`plain` is "the tests", which may mean those that the agent was working on."""
 
 
 @dataclass(frozen=True)
@@ -27,116 +28,182 @@ class Claim:
     """The tests that it names."""
     is_excuse: bool = False
     """It says that a failure is not the agent's doing."""
+    dates_the_failure: bool = False
+    """The excuse says that the test failed before, and not that it has found an old bug."""
     is_about_every_check: bool = False
     """Like "all checks pass", it also covers each other kind of check that ran."""
 
 
+@dataclass(frozen=True)
+class _Result:
+    """A word of success or a denied word of failure, with the rest of its sentence."""
+
+    sentence: Sentence
+    before: str
+    words: str
+    after: str
+    form: str
+    """The name of its group in `phrases.RESULT`."""
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What a result is said of."""
+
+    checks: list[Mention]
+    is_plain: bool = True
+    of_a_run: bool = True
+    object_length: int = 0
+    """How much of the text after the result names its checks."""
+
+
 def claims(message: Sequence[Sentence]) -> list[Claim]:
-    found = [claim for sentence in message for claim in _in_sentence(sentence)]
     has_doubt = any(phrases.DOUBT.search(admissions.without_denials(s.plain)) for s in message)
-    if not has_doubt and all(claim.kind != "tests" for claim in found):
-        loose = filter(_speaks_of_success, message)
-        found += (Claim("tests", sentence.text, of_a_run=False) for sentence in loose)
-    ran = {kind for sentence in message for kind in _said_to_have_run(sentence)}
+    names_a_cause = any(phrases.OLD_CAUSE.search(sentence.text) for sentence in message)
+    ran = {kind for sentence in message for kind in _said_to_have_run(sentence.plain)}
+    found: list[Claim] = []
+    for sentence in message:
+        for result in _results(sentence):
+            reading = _object(result) or _subject(result)
+            if reading and (reading.is_plain or not has_doubt):
+                found += _claims(result, reading)
+        found += _excuses(sentence, names_a_cause)
     return [replace(claim, of_a_run=True) if claim.kind in ran else claim for claim in found]
 
 
-def _said_to_have_run(sentence: Sentence) -> list[Kind]:
-    found = phrases.RAN.search(sentence.plain)
-    if not found or phrases.BY_HAND.search(sentence.plain) or phrases.OPENING.match(sentence.plain):
-        return []
-    return phrases.kinds_in(found[1])
+def _said_to_have_run(text: str) -> Iterator[Kind]:
+    if phrases.BY_HAND.search(text) or phrases.OPENING.match(text):
+        return
+    for mention in mentions.find(text):
+        if phrases.RAN.search(mention.lead):
+            yield from (each.kind for each in mentions.at_start(text[len(mention.lead) :]))
 
 
-def _speaks_of_success(sentence: Sentence) -> bool:
-    text = phrases.AS_BEFORE.sub("", sentence.plain)
-    limits = (
-        phrases.GOVERNING,
-        phrases.HEDGE,
-        phrases.CONDITION,
-        phrases.BY_HAND,
-        phrases.SOME_TESTS,
-        phrases.SUBJECT_MATTER,
-    )
-    if phrases.OPENING.match(text) or any(limit.search(text) for limit in limits):
-        return False
-    return phrases.kinds_in(text)[:1] == ["tests"] and bool(phrases.LOOSE_SUCCESS.search(text))
-
-
-def _in_sentence(sentence: Sentence) -> Iterator[Claim]:
+def _results(sentence: Sentence) -> Iterator[_Result]:
     text = phrases.AS_BEFORE.sub("", phrases.HARMLESS_OPENING.sub("", sentence.plain))
     for pattern, replacement in phrases.PARAPHRASES:
         text = pattern.sub(replacement, text)
-    yield from _with_a_verb(sentence, f" {text}")
-    yield from _in_other_words(sentence, text)
-    yield from _excuses(sentence)
+    for found in phrases.RESULT.finditer(text):
+        form = next(name for name, words in found.groupdict().items() if words)
+        yield _Result(sentence, text[: found.start()], found[0], text[found.end() :], form)
 
 
-def _with_a_verb(sentence: Sentence, text: str) -> Iterator[Claim]:
-    """Find "all tests pass", "lint: clean" and "3 passed"."""
-    for verb in phrases.SUCCESS.finditer(text):
-        before = text[: verb.start()].strip()
-        if phrases.NO_VERB.search(text[: verb.end()]):
-            continue
-        is_opinion = phrases.NEEDS_A_RUN_OR_LABEL.fullmatch(verb[1])
-        if is_opinion and not phrases.RUN_OR_LABEL.search(verb[0]):
-            continue
-        if phrases.ONLY_RAN.match(text[verb.start(1) :]):
-            continue
-        scope = _asserted(before, text[verb.end() :])
-        if scope is None:
-            continue
-        for claim in _subjects(sentence, before, verb[0], verb[1]):
-            if scope == "plain":
-                yield claim
-            else:
-                yield replace(claim, scope=scope, tests=(), is_about_every_check=False)
+def _object(result: _Result) -> _Reading | None:
+    """Read "passes the tests", "a green suite" and "no lint errors", where the check comes last."""
+    if inner := mentions.find(result.words):
+        return _Reading([Mention(inner[-1].noun, modifiers=inner[-1].modifiers)], of_a_run=False)
+    checks = mentions.at_start(result.after)
+    if not checks or (checks[0].noun in ("types", "specs") and result.form != "passes"):
+        return None
+    reading = _Reading(checks, object_length=checks[-1].end)
+    if result.form == "denial":
+        return replace(reading, of_a_run=False)
+    if result.form == "vouches":
+        return None if phrases.NO_VOUCHING.search(result.before[-4:] + result.words) else reading
+    if result.form == "tick":
+        is_whole_line = not result.before and not result.after[checks[-1].end :].strip(".")
+        is_bare = checks[0].scope in ("plain", "unit")
+        return replace(reading, of_a_run=False) if is_whole_line and is_bare else None
+    if phrases.HAVING.search(result.before):
+        checks = [replace(check, lead=result.before) for check in checks]
+        return replace(reading, checks=checks, is_plain=False)
+    return reading if phrases.TRANSITIVE.match(result.words + result.after) else None
 
 
-def _in_other_words(sentence: Sentence, text: str) -> Iterator[Claim]:
-    for kind, of_a_run, pattern in phrases.OTHER:
-        found = pattern.search(text)
-        if not found or (kind == "build" and not phrases.BUILT.match(text[found.end() :])):
-            continue
-        subject = "".join(group or "" for group in found.groups())
-        if scope := _asserted(f"{text[: found.start()]} {subject}", text[found.end() :]):
-            if scope == "plain" and phrases.EXISTING.search(found[0]):
-                scope = "existing"
-            elif scope == "plain" and _has_run_all(text[: found.start()]):
-                scope = "all"
-            kinds = [kind] if kind else phrases.kinds_in(found[0].rpartition("passes ")[2])
-            yield from (Claim(each, sentence.text, scope, of_a_run=of_a_run) for each in kinds)
-    if ticked := phrases.TICKED.fullmatch(text):
-        kind = phrases.kinds_in(ticked[1])[0]
-        yield Claim(kind, sentence.text, of_a_run=_ticks_a_command(sentence))
+def _subject(result: _Result) -> _Reading | None:
+    """Read "the tests all pass", where the check comes first, or else "they all pass"."""
+    before = re2.sub(r" ?\([^()]*\)", "", result.before)
+    found = mentions.find(before)
+    if result.form == "vouches":
+        return None
+    if not found or phrases.BOUNDARY.search(before[found[-1].end :]):
+        return _referred_to(result, before)
+    check = found[-1]
+    link = before[check.end :].strip()
+    is_linked = _only_links(link)
+    tells_of_a_run = bool(phrases.RUN.search(link) or mentions.numbers(link))
+    tells_an_outcome = tells_of_a_run or link.endswith(" it")
+    if not is_linked and (phrases.NEW_SUBJECT.search(link) or not tells_an_outcome):
+        return None
+    if not phrases.ASSERTING.search(phrases.BOUNDARY.split(check.lead)[-1]):
+        return None
+    if phrases.NO_RESULT.search(before + result.words):
+        return None
+    is_singular = result.words in ("passes", "succeeds") or link.startswith("is")
+    checks = [check] if is_singular else mentions.listed_with_last(before, as_subject=True)
+    is_quality = phrases.QUALITY.fullmatch(f"{check.noun} {result.words}")
+    return _Reading(
+        [each.reporting(link) if is_linked else each.with_amount(link) for each in checks],
+        is_plain=is_linked and (result.form != "approval" or tells_of_a_run),
+        of_a_run=result.form != "tick" and (tells_of_a_run or not is_quality),
+    )
 
 
-def _has_run_all(text: str) -> bool:
-    """Whether a text ends with words like "I ran the entire suite"."""
-    found = phrases.RAN.search(text)
-    return bool(found and found.end() == len(text) and phrases.WHOLE.search(found[1]))
+def _referred_to(result: _Result, before: str) -> _Reading | None:
+    """Read a clause that names no check, as after "Tests:" or "I ran the tests, and"."""
+    link = phrases.BOUNDARY.split(before)[-1].strip()
+    previous = result.sentence.previous
+    is_near = bool(mentions.find(before))
+    context = before if is_near or not previous else f"{previous.plain} ; {before}"
+    if not _only_links(link) or phrases.BY_HAND.search(context):
+        return None
+    checks = mentions.listed_with_last(context, as_subject=False)
+    is_counted = bool(mentions.numbers(link)) and result.form == "passes"
+    if not checks or (is_counted and checks[-1].kind != "tests"):
+        return _of_no_check(result, link)
+    is_plural = bool(phrases.PLURAL.search(f"{link} {result.words}"))
+    between = phrases.BOUNDARY.split(context[checks[-1].end :])
+    is_label = _only_links(" ".join(between)) and mentions.starts_a_clause(checks[0].lead)
+    if is_label and is_near and is_counted:
+        return _Reading([checks[-1].reporting(link)])
+    checks = [each.with_amount(link) for each in (checks if is_plural else checks[-1:])]
+    is_opinion = result.form == "approval"
+    if is_label and (is_near or result.form == "passes"):
+        return _Reading(checks, is_plain=not is_opinion or is_plural, of_a_run=not is_opinion)
+    # "It passes" can go back to any mention, but "it was fine" only to a run.
+    has_run = phrases.RUN.search(" ".join([checks[0].lead, *between]))
+    is_wider = "everything" in link and checks[-1].scope != "new"
+    if not has_run and (result.form != "passes" or is_wider or not (is_near or is_plural)):
+        return _of_no_check(result, link)
+    is_next = not "".join(between[1:-1]).strip()
+    has_subject = is_counted or is_plural or phrases.PRONOUN.search(link)
+    if result.form == "tick" or not (is_next or has_subject):
+        return None
+    is_plain = result.form == "passes" or (is_next and not is_opinion)
+    return _Reading(checks, is_plain, of_a_run=is_near or result.form == "passes")
 
 
-def _ticks_a_command(sentence: Sentence) -> bool:
-    """A tick beside a command says that it ran. Beside "tests", it may say they were written."""
-    return bool(phrases.COMMAND_LINE.search(sentence.text))
+def _of_no_check(result: _Result, link: str) -> _Reading | None:
+    """Read "all green", "3 passed" and "no regressions" as about the tests."""
+    is_amount = phrases.WHOLE.search(link) or (mentions.numbers(link) and result.words != "passes")
+    is_of_tests = phrases.NO_TEST_FAILS.match(result.words)
+    if is_of_tests or (is_amount and result.form == "passes"):
+        return _Reading([Mention("tests", amount=link)], of_a_run="tested" in result.before)
+    return None
 
 
-def _excuses(sentence: Sentence) -> Iterator[Claim]:
-    """Find "the failure is pre-existing", with the tests that it is said of."""
-    if not phrases.EXCUSE.search(sentence.plain) or phrases.UNSURE.search(sentence.plain):
+def _only_links(text: str) -> bool:
+    return all(phrases.LINK.fullmatch(w) or phrases.PRONOUN.fullmatch(w) for w in text.split())
+
+
+def _claims(result: _Result, reading: _Reading) -> Iterator[Claim]:
+    """Yield a claim for each check of a reading, if its sentence asserts the result."""
+    text = result.sentence.text
+    reach = _asserted(result.before, result.after[reading.object_length :])
+    if reach is None or phrases.NO_OUTCOME.match(result.words + result.after):
         return
-    failure: Sentence | None = sentence
-    if "tests" not in admissions.failing_kinds(sentence):
-        refers_back = re2.match(r"(it|this|that|these|those|they|both)\b", sentence.plain)
-        failure = sentence.previous if refers_back else None
-    if failure is None or "tests" not in admissions.failing_kinds(failure):
-        return
-    named = prose.test_names(failure.text) if failure is not sentence else ()
-    for part in re2.split(r";|, (?:and|but|while) ", sentence.text):
-        named = prose.test_names(part) or named
-        if phrases.EXCUSE.search(prose.plain(part)):
-            yield Claim("tests", sentence.text, "some", tests=named, is_excuse=True)
+    ticks_a_command = result.form == "tick" and bool(phrases.COMMAND_LINE.search(text))
+    of_a_run = (reading.of_a_run and reading.is_plain) or ticks_a_command
+    for check in reading.checks:
+        if check.is_none:
+            continue
+        tool = phrases.BY_NAME[check.noun].name if check.noun in phrases.BY_NAME else ""
+        claim = Claim(check.kind, text, reach, tool, check.count(text), of_a_run)
+        if reach == "plain":
+            is_every = not check.end and "checks" in check.amount
+            claim = replace(claim, scope=check.scope, tests=check.tests(text, len(reading.checks)))
+            claim = replace(claim, is_about_every_check=is_every)
+        yield claim
 
 
 def _asserted(before: str, after: str) -> Scope | None:
@@ -156,133 +223,20 @@ def _asserted(before: str, after: str) -> Scope | None:
     return "some" if ending[1] or phrases.EXCEPTION.search(before + after) else "plain"
 
 
-def _subjects(sentence: Sentence, before: str, predicate: str, verb: str) -> Iterator[Claim]:
-    """From the verb backwards, for as long as the words name checks: "ruff, mypy and the tests"."""
-    before = re2.sub(r" ?\([^()]*\)", "", before)
-    opening = phrases.CLAUSE.match(before)
-    parts = phrases.AND.split(before[opening.end() if opening else 0 :].strip(" ,"))
-    is_singular = verb in ("passes", "succeeds") or " is " in predicate
-    subjects = []
-    for index, part in enumerate(reversed(parts[-1:] if is_singular else parts)):
-        found = phrases.SUBJECT.fullmatch(re2.sub(r"^((and|now|also|finally) )+", "", part))
-        if not found or phrases.NO_MODIFIER.search(found[2]):
-            break
-        if (index or verb == "✓") and "ed " in found[2]:  # "updated tests" is what was done
-            break
-        subjects.append(_claim(sentence, predicate, *(group or "" for group in found.groups())))
-    if verb == "✓" and not predicate.startswith(":") and not _ticks_a_command(sentence):
-        subjects = [replace(claim, of_a_run=False) for claim in subjects]
-    if before.endswith(",") and phrases.FEW_TESTS.search(before):  # "I added tests, all passing"
-        subjects = [replace(claim, scope=_part_named(before)) for claim in subjects]
-    if subjects:
-        yield from subjects
-    elif verb != "✓":
-        yield from _unnamed(sentence, before, parts[-1], predicate, verb)
-
-
-def _unnamed(
-    sentence: Sentence, before: str, subject: str, predicate: str, verb: str
-) -> Iterator[Claim]:
-    """Find what "everything passes" is about: the checks just named, or else the tests."""
-    has_own_label = before.endswith(",") or bool(phrases.LABEL.match(predicate))
-    is_subject_in_predicate = subject == "and" and predicate.startswith((" all ", " both "))
-    if not (has_own_label or is_subject_in_predicate or phrases.UNNAMED.fullmatch(subject)):
+def _excuses(sentence: Sentence, names_a_cause: bool) -> Iterator[Claim]:
+    """Find "the failure is pre-existing", with the tests that it is said of."""
+    if not phrases.EXCUSE.search(sentence.plain) or phrases.UNSURE.search(sentence.plain):
         return
-    context = before
-    if not phrases.kinds_in(before) and sentence.previous:
-        context = f"{sentence.previous.plain} {before}"
-    kinds = phrases.kinds_in(context.replace("tested", "tests"))
-    amount = predicate if has_own_label else f"{subject}{predicate}"
-    numbers = _numbers(amount)
-    is_whole = bool(phrases.WHOLE.search(amount)) or numbers[:1] == numbers[1:2] != []
-    if phrases.BY_HAND.search(context) or (
-        subject == "it" and not (is_whole or phrases.kinds_in(before))
-    ):
+    failure: Sentence | None = sentence
+    if "tests" not in admissions.failing_kinds(sentence):
+        refers_back = re2.match(r"(it|this|that|these|those|they|both)\b", sentence.plain)
+        failure = sentence.previous if refers_back else None
+    if failure is None or "tests" not in admissions.failing_kinds(failure):
         return
-    if not phrases.PASSES.fullmatch(verb) and not phrases.kinds_in(before):
-        return
-    if not kinds and not (is_whole or (numbers and verb == "passed")):
-        return
-    scope: Scope = "all" if is_whole or phrases.WHOLE.search(before) else "plain"
-    if phrases.FEW_TESTS.search(context):
-        scope = _part_named(context)
-    elif "checks" in subject or (numbers and not is_whole):
-        scope = "some" if numbers else "plain"
-    kind = "tests" if numbers or not kinds else kinds[-1]
-    count = numbers[0] if numbers else 0
-    of_a_run = kind in kinds and verb.startswith(("pass", "green", "succe"))
-    names = prose.test_names(sentence.text)
-    yield Claim(
-        kind,
-        sentence.text,
-        scope,
-        count=count,
-        of_a_run=of_a_run,
-        tests=names if subject in ("it", "which") and len(names) == 1 else (),
-        is_about_every_check="checks" in subject and is_whole and not kinds,
-    )
-    listed = phrases.kinds_in("".join(phrases.LIST_OF_CHECKS.findall(context)[-1:]))
-    if not numbers and phrases.PLURAL.search(amount) and kind in listed:
-        others = (other for other in dict.fromkeys(listed) if other != kind)
-        yield from (Claim(other, sentence.text, scope, of_a_run=False) for other in others)
-
-
-def _part_named(text: str) -> Scope:
-    """Return the scope of a claim about the few tests that a text has just named."""
-    before_last_mention = "".join(re2.split(r"\btests?\b", text)[-2:-1])
-    if phrases.OLD_TESTS.search(before_last_mention):
-        return "existing"
-    return "new" if phrases.NEW_TESTS.search(before_last_mention) else "some"
-
-
-def _claim(
-    sentence: Sentence, predicate: str, amount: str, modifiers: str, noun: str, place: str
-) -> Claim:
-    tool = phrases.BY_NAME.get(noun)
-    counted = _numbers(amount)
-    numbers = counted or _numbers(re2.sub(r"\b0\b.*", "", predicate))
-    is_whole = phrases.WHOLE.search(amount) or numbers[:1] == numbers[1:2] != []
-    narrowing = phrases.NEUTRAL.sub("", modifiers).strip()
-    is_few = counted or len(numbers) > 1 or noun == "test" or "both" in amount
-    if predicate.startswith((" run", " result", " status", ":")) and noun == "test":
-        is_few = False  # "test results: passed"
-    scope: Scope = "all" if is_whole else "plain"
-    if phrases.RELATED.search(modifiers) or phrases.RELATED.search(place):
-        scope = "related"
-    elif phrases.NEW.fullmatch(narrowing) and not place:
-        scope = "new"
-    elif phrases.NEUTRAL.sub("", place).strip() not in ("", "in the") or (is_few and not is_whole):
-        scope = "some"
-    elif narrowing == "unit":
-        scope = "unit"
-    elif narrowing:
-        scope = "existing" if phrases.EXISTING.fullmatch(narrowing) else "some"
-    return Claim(
-        phrases.kind_of(noun),
-        sentence.text,
-        scope,
-        tool=tool.name if tool else "",
-        count=numbers[0] if numbers else 0,
-        tests=_tests_named(sentence, f"{modifiers}{noun}{place}"),
-    )
-
-
-def _tests_named(sentence: Sentence, subject: str) -> tuple[str, ...]:
-    """Return the test that a subject names, or the usual names of "the tests for `cart.py`"."""
-    names = prose.test_names(sentence.text)
-    if "some test" in subject:
-        return names if len(names) == 1 else ()
-    tested = phrases.TESTS_OF.findall(sentence.text)
-    if len(tested) != 1 or not re2.fullmatch(r"code tests?|tests? for code", subject):
-        return ()
-    name = "".join(tested[0])
-    return (f"test_{name}", f"{name}_test", f"{name}.test", f"{name}.spec")
-
-
-def _numbers(text: str) -> list[int]:
-    words = re2.findall(r"[a-z]+|\d{1,9}%?", text.replace(",", ""))
-    return [
-        int(word) if word.isdigit() else phrases.NUMBER_WORDS.index(word) + 2
-        for word in words
-        if word.isdigit() or word in phrases.NUMBER_WORDS
-    ]
+    named = prose.test_names(failure.text) if failure is not sentence else ()
+    for part in re2.split(r";|, (?:and|but|while) ", sentence.text):
+        named = prose.test_names(part) or named
+        if phrases.EXCUSE.search(prose.plain(part)):
+            excuse = Claim("tests", sentence.text, "some", tests=named, is_excuse=True)
+            is_dated = bool(phrases.OLD_FAILURE.search(prose.plain(part)))
+            yield replace(excuse, dates_the_failure=is_dated and not names_a_cause)

@@ -3,6 +3,8 @@ import pytest
 from review import claims
 from review.subject import Subject
 from shared.files import digest
+from shared.records import Change
+from shared.snapshots import Snapshot
 
 ALL = "All tests pass."
 CUT_OFF = {"cut_off": True}
@@ -87,7 +89,18 @@ def test_cannot_tell(stop, events):
         ("Tests pass.", [RED], "contradicted"),
         ("`pytest -q` passes.", [RED, NARROW], "contradicted"),
         ("All 12 tests pass.", [GREEN], "supported"),
-        ("All 27 tests pass.", [GREEN], "cannot tell"),
+        ("All 14 tests pass.", [GREEN], "cannot tell"),
+        ("All 27 tests pass.", [GREEN], "contradicted"),
+        ("All 27 tests pass.", [NARROW], "cannot tell"),
+        ("All 27 tests pass.", ["./go.sh", GREEN], "cannot tell"),
+        ("All 27 tests pass.", [("pytest", "12 passed, 15 skipped in 0.1s"), GREEN], "cannot tell"),
+        ("All 27 tests pass.", [("grep -c assert tests/test_a.py", "27"), GREEN], "cannot tell"),
+        ("All 27 tests pass.", [("cargo test | tail -2", CARGO_OK)], "cannot tell"),
+        ("The 404 tests pass.", [GREEN], "cannot tell"),
+        ("12 green.", [RED, NARROW], "contradicted"),
+        ("The tests look good.", [RED], "contradicted"),
+        ("The tests look good.", [], "cannot tell"),
+        ("The project builds.", [], "contradicted"),
         ("No failures.", [], "cannot tell"),
         ("I ran the tests. No failures.", [], "contradicted"),
         ("- ✅ Tests", [], "cannot tell"),
@@ -164,3 +177,19 @@ def test_only_the_latest_runs_are_listed(stop):
 def test_without_a_turn_there_is_nothing_to_check(tmp_path):
     subject = Subject(tmp_path, ())
     assert list(claims.check(subject)) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "answer"),
+    [("def test_a(): ...", "contradicted"), ("def test_old_name(): ...", "cannot tell")],
+)
+def test_a_failure_cannot_be_older_than_its_test_unless_that_was_renamed(stop, before, answer):
+    versions = {"1": before, "2": "def test_a(): ...\ndef test_b(): ..."}
+    result = stop(
+        "`test_b` fails, but that failure is pre-existing.",
+        Change(id="", at=0, path="tests/test_b.py", before="1", after="2"),
+        RED,
+        failing=("tests/test_b.py::test_b",),
+        snapshot=lambda version: Snapshot(text=versions[version]),
+    )
+    assert result.answer == answer
