@@ -13,8 +13,8 @@ fail() { echo "$1" >&2; exit 2; }
 extras=
 while [ "${1:-}" = --extra ]; do
   case "${2:-}" in
-    graph | embeddings) extras="$extras --extra $2" ;;
-    *) fail "--extra takes graph or embeddings." ;;
+    graph | embeddings | vertex) extras="$extras --extra $2" ;;
+    *) fail "--extra takes graph, embeddings or vertex." ;;
   esac
   shift 2
 done
@@ -22,9 +22,15 @@ done
 command -v git >/dev/null || fail "git is missing: install it and run this again."
 [ ! -e "$link" ] || [ -L "$link" ] || fail "$link is some other program: move it away first."
 
-# On an Intel Mac or macOS 13 (Darwin 22), embeddings have no wheels for Python 3.14.
+# Python 3.15 has all its wheels only from macOS 15 (Darwin 24) and glibc 2.39 on.
+case "$(uname -sr) $(getconf GNU_LIBC_VERSION 2>/dev/null || true)" in
+  "Darwin 2"[23].* | *"glibc 2.2"? | *"glibc 2.3"[0-8]) export UV_PYTHON=">=3.11,<3.15" ;;
+esac
+# On an Intel Mac or macOS 13 (Darwin 22), embeddings have no wheels for Python 3.14,
+# and they have none anywhere for 3.15.
 case "$extras $(uname -srm)" in
   *embeddings*"Darwin "*x86_64 | *embeddings*"Darwin 22."*) export UV_PYTHON=">=3.11,<3.14" ;;
+  *embeddings*) export UV_PYTHON=">=3.11,<3.15" ;;
 esac
 
 mkdir -p "$home" "$(dirname "$link")"

@@ -21,7 +21,7 @@ from review.modes import LIVE
 from review.sandbox import choice, toolchains
 from review.seats import Seat
 from review.subject import NOWHERE, Patch, Subject
-from shared import git, output, presence, settings
+from shared import git, output, presence, programs, settings
 from shared.errors import CouncilError
 from shared.gateway import Gateway
 from shared.paths import Repo
@@ -171,7 +171,8 @@ async def _model(repo: Repo | None) -> AsyncIterator[Result]:
         yield Result(
             "key",
             "note",
-            "none, so only the checks and tests run: add one with `codecouncil login`.",
+            "none, so only the checks and tests run: add one with `codecouncil login`."
+            + programs.offer("codecouncil login"),
         )
         return
     source = config.sources.get(endpoint.key_variable)
@@ -208,4 +209,7 @@ async def _sample(part: str, endpoint: Endpoint, chosen: settings.Settings) -> R
     if result.trouble:
         return Result(part, "failed", result.trouble.cause)
     seconds = time.monotonic() - started
-    return Result(part, "ok", f"{endpoint.model} reviewed a sample in {seconds:.1f} s")
+    text = f"{result.model} reviewed a sample in {seconds:.1f} s"
+    if warnings := [fact.text for fact in result.facts if fact.section == "warnings"]:
+        return Result(part, "note", " ".join([f"{text}.", *warnings]))
+    return Result(part, "ok", text)

@@ -15,6 +15,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import parse_wheel_filename
 
 _OLDEST_GLIBC_MINOR = 28
+_NEWEST_PYTHON_MINOR = 14
+"""A later Python needs a later system than these, so install.sh does not choose it on them."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def missing(lock_text: str, exported: str) -> Iterator[str]:
     if not requirements:
         yield "No requirements were given, so nothing was checked."
     supported = SpecifierSet(lock["requires-python"])
-    for minor in (minor for minor in range(30) if f"3.{minor}" in supported):
+    for minor in (minor for minor in range(_NEWEST_PYTHON_MINOR + 1) if f"3.{minor}" in supported):
         python = {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.0"}
         for system in SYSTEMS:
             accepted = {

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from shared import git, skips
+from shared import claude_settings, git, skips
 from shared.files import decode_marked, read_inside, stamp
 
 if TYPE_CHECKING:
@@ -23,10 +23,6 @@ if TYPE_CHECKING:
 
 _GEMINI = ".geminiignore"
 _IN_PROJECT = (".claude/settings.json", ".claude/settings.local.json", _GEMINI)
-_MANAGED = (
-    "/etc/claude-code/managed-settings.json",
-    "/Library/Application Support/ClaudeCode/managed-settings.json",
-)
 _MOST_BYTES = 2_000_000
 _READ_RULE = re.compile(r"Read\((.+)\)")
 _ONE_FOLDER = re.compile(r"[^/!]+/\*\*")
@@ -51,8 +47,7 @@ def skip_reason(root: Path, path: str, trusted: str = "") -> str:
     # No model reads a credential file anyway, and the check has to see that git would commit it.
     if skips.is_credential_file(path):
         return ""
-    user = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
-    outside = (f"{user}/settings.json", *_MANAGED)
+    outside = (claude_settings.user_file(), claude_settings.MANAGED)
     files = (*outside, *(f"{root}/{name}" for name in _IN_PROJECT))
     full = _folded(os.path.join(root, path))
     for folder, patterns in _all_rules(root, trusted, outside, tuple(map(stamp, files))):

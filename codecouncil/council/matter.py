@@ -18,6 +18,7 @@ from review.pages import paginate
 from review.seats import Persona, Seat
 from review.sources import Note
 from review.subject import Subject
+from shared import programs
 from shared.errors import CouncilError
 from shared.findings import Review
 from shared.redaction import redact
@@ -96,7 +97,8 @@ class Matter:
         if panel := self.here.panel(personas, chair, others):
             return panel
         raise CouncilError(
-            "This needs a model: add a key with `codecouncil login`. "
+            "This needs a model: add a key with `codecouncil login`."
+            f"{programs.offer('codecouncil login')} "
             "With no key, `--prompt` and `council convene` print a prompt for your own AI."
         )
 

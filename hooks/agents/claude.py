@@ -1,7 +1,5 @@
 """Claude Code's hook contract."""
 
-import os
-import sys
 from pathlib import Path
 
 import msgspec
@@ -9,7 +7,7 @@ import msgspec
 from hooks.agents.agent import Agent, Event, Json, Line, Request, decode
 from hooks.agents.trails import Trails
 from hooks.client import WAKE_ROLE, WAKE_SECONDS
-from shared import calls, claude_code
+from shared import calls, claude_code, claude_settings
 from shared.files import digest
 from shared.findings import Author
 from shared.records import (
@@ -26,10 +24,7 @@ from shared.text import printable
 FILE = ".claude/settings.local.json"
 
 _INTERACTIVE = ("cli", "claude-vscode", "claude-desktop")
-_MANAGED = Path(
-    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code",
-    "managed-settings.json",
-)
+_MANAGED = Path(claude_settings.MANAGED)
 _OCCASIONS: dict[str, Occasion] = {
     "UserPromptSubmit": "prompt",
     "PostToolUse": "tool",
@@ -76,7 +71,7 @@ def _why_disabled(local: Path) -> str:
     """The first file that sets `disableAllHooks`, in Claude Code's order of precedence, decides."""
     if _switches(_MANAGED).allow_managed_hooks_only:
         return f"`allowManagedHooksOnly` in {_MANAGED} allows no hooks: ask your administrator."
-    user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
+    user = Path(claude_settings.user_file())
     for file in (_MANAGED, local, local.with_name("settings.json"), user):
         is_disabled = _switches(file).disable_all_hooks
         if is_disabled:

@@ -29,7 +29,7 @@ async def extract(words: str, gateway: Gateway, meter: Meter) -> tuple[Statement
     """Return the statements whose quotes are really in the message, or raise `ModelError`."""
     own = prose.own_words(words)
     message = f"## The agent's message\n{quoted(own)}"
-    reply = await gateway.ask(prompts.render("claims"), message, _Reply, meter)
+    reply = await gateway.ask(prompts.render("claims"), message, _Reply, meter, whole=True)
     statements = []
     for statement in reply.statements[:_MOST_STATEMENTS]:
         quote = " ".join(statement.quote.lstrip("> ").replace("\n>", "\n").split())
