@@ -17,6 +17,7 @@ from hooks.agents.agent import Agent
 from shared import output, overrides, presence, protection, providers, scratch, settings
 from shared.daemon import BEAT
 from shared.errors import CouncilError
+from shared.files import read_inside
 from shared.paths import STATE_FOLDER, Repo
 from shared.state import find_repo, prepare
 
@@ -26,7 +27,7 @@ _AFRESH = (
 )
 _UNPROTECTED = (
     f"`git clean -x` would delete {STATE_FOLDER}/, because git cannot be made to ignore it: "
-    f"end the project's .gitignore with the line /{STATE_FOLDER}/, and start again."
+    f"end the project's .gitignore with the line `/{STATE_FOLDER}/`."
 )
 
 
@@ -100,6 +101,7 @@ async def running(
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         loop.add_signal_handler(number, body.cancel)
     work = [supervisor.supervise(repo, feed.warn), feed.follow(), _stay_seated(repo, seat, feed)]
+    work.append(_keep_protected(repo, feed))
     work += [door.keep(repo, feed.warn)] if door else []
     tasks = [asyncio.create_task(each) for each in work]
     for task in tasks:
@@ -116,8 +118,6 @@ async def running(
 
 async def _stay_seated(repo: Repo, seat: ExitStack, feed: Feed) -> None:
     """Take the lock again if the state folder is deleted, and put back hooks that git removes."""
-    if not protection.is_protected(repo):
-        feed.warn(_UNPROTECTED)
     hooked = installing.keep(repo, installing.stashed(repo, AGENTS.values()))
     stashed: list[Agent] = []
     while True:
@@ -135,6 +135,24 @@ async def _stay_seated(repo: Repo, seat: ExitStack, feed: Feed) -> None:
         popped = [agent for agent in stashed if (repo.root / agent.file).exists()]
         installing.refresh(repo, [agent for agent in popped if exclusion.holds(repo, agent.file)])
         hooked = installing.keep(repo, hooked)
+
+
+async def _keep_protected(repo: Repo, feed: Feed) -> None:
+    """The project's `.gitignore` decides whether the state folder can be a repository."""
+    checked: bytes | None = None
+    was_protected = True
+    while True:
+        rules = b""
+        with suppress(OSError):  # git cannot read it either
+            rules = read_inside(repo.root, ".gitignore", -1) or b""
+        if rules != checked and repo.state.is_dir():  # the repository may have been moved
+            checked = rules
+            protection.protect(repo)
+            is_protected = protection.is_protected(repo)
+            if was_protected and not is_protected:
+                feed.warn(_UNPROTECTED)
+            was_protected = is_protected
+        await asyncio.sleep(BEAT / 5)
 
 
 def _stash_notice(agent: Agent) -> str:

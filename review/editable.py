@@ -22,9 +22,14 @@ def read(repo: Repo, file: Path, limit: int) -> Content:
         return Content(None, f"{file} cannot be read ({error.strerror}): make it readable.")
     if data is None:
         return Content(None)
-    if b"\0" in data:
-        return Content(None, f"{file} is not UTF-8, so it is not used: save it as UTF-8.")
     text = redact(data[:limit].decode("utf-8-sig", errors="replace").replace("\r\n", "\n"))
+    if "\0" in text:  # as in every line of UTF-16
+        legible = "\n".join(line for line in text.split("\n") if "\0" not in line)
+        unused = "some of it is not used" if legible.strip() else "it is not used"
+        return Content(
+            legible if legible.strip() else None,
+            f"{file} is not UTF-8, so {unused}: save it as UTF-8, without NUL characters.",
+        )
     if len(data) > limit:
         return Content(text, f"Only the first {limit:,} bytes of {file} are used: shorten it.")
     try:

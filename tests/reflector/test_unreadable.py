@@ -29,6 +29,12 @@ def test_a_review_names_the_files(project, reviewer, reviewed):
     assert "Prices are in cents." in reviewer.seen
 
 
+def test_a_stray_nul_costs_only_its_line(project):
+    project.write(".codecouncil/knowledge.md", TEXT.replace("café", "\0"))
+    assert knowledge.read(project.repo) == ("Prices are in cents.",)
+    assert "some of it is not used" in knowledge.problem(project.repo)
+
+
 def test_rules_past_the_limit_are_named(project):
     project.write(".codecouncil/heuristics.md", "é" * heuristics.MAX_BYTES)
     assert "Only the first 64,000 bytes" in heuristics.problem(project.repo)

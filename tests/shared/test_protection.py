@@ -165,6 +165,9 @@ def test_a_running_council_goes_through_a_stash_and_a_clean(project, launch):
     until(lambda: installing.installed(council.repo))
     assert [each.id for each in council.findings()] == [finding.id]
     assert [presence.find(council.repo, name).pid for name in presence.DAEMONS] == daemons
+    project.write(".gitignore", "!*/\n")
+    until(lambda: "would delete .codecouncil/" in council.output)
+    assert ".codecouncil" not in project.commit().git("ls-files")
 
 
 def test_queued_edits_outlast_a_clean_while_no_council_runs(project, reviewer, convene, command):
