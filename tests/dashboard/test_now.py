@@ -79,6 +79,7 @@ def test_each_status_leads_the_page_and_only_passed_is_green(page, calc, convene
     remedy = result.remedy.replace("`", "")
     sees(page, "status-incomplete", "? Not tested", "some_dependency", remedy)
     assert remedy
+    expect(page.locator(".events li").first).to_contain_text("NOT TESTED")
     assert green(page) == ["passed"]  # one row of the activity, however often it was rewritten
 
     rows = page.locator(".events li").all_inner_texts()
