@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -51,12 +52,16 @@ class Modules:
     def __init__(self, subject: Subject, *, before: bool = False) -> None:
         self._project = subject.project
         self._changed = {p.path: p.before if before else p.after for p in subject.patches}
-        present = {path for path, snapshot in self._changed.items() if snapshot}
-        self.paths = (subject.project.paths - self._changed.keys()) | present
         self._trees: dict[str, Node | None] = {}
         self._exports: dict[str, Exports] = {}
         self._uses: dict[str, list[Use]] = {}
         self._files: dict[tuple[str, str], str | None] = {}
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        """Listing a large project is slow, and most edits never need it."""
+        present = {path for path, snapshot in self._changed.items() if snapshot}
+        return (self._project.paths - self._changed.keys()) | present
 
     def tree(self, path: str) -> Node | None:
         if path not in self._trees:
