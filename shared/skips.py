@@ -25,11 +25,12 @@ NOT_FETCHED = "unreadable (a partial clone lacks it: fetch it)"
 """Snapshots store these reasons, and code compares them whole, so their wording is fixed."""
 
 _CREDENTIAL_NAME = re.compile(
-    r"\.env(\..*|rc|-.*)?|.*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)"
+    r"\.env([._-].*|rc)?|.*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)"
     r"|id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|[._]netrc|\.(npmrc|pypirc|pgpass|htpasswd|git-credentials)"
-    r"|credentials(\.json)?|secrets?\.(json|ya?ml|toml)|kubeconfig|\.dev\.vars"
+    r"|credentials(\.json)?|\.?secrets?\.(json|ya?ml|toml)|kubeconfig|\.dev\.vars"
+    r"|\.flaskenv|\.secrets"
 )
-_TEMPLATE_NAME = re.compile(r"\b(example|sample|template|dist)\b")
+_TEMPLATE_NAME = re.compile(r"(\b|^\.env_)(example|sample|template|dist)\b")
 _VENDOR_FOLDERS = {"node_modules", "vendor", "third_party", "site-packages", ".venv", "venv"}
 _GENERATED_FOLDERS = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".next", "dist"}
 SKIPPED_FOLDERS = _VENDOR_FOLDERS | _GENERATED_FOLDERS

@@ -55,7 +55,7 @@ REFERENCE = re.compile(
     rb"\$[{(]|\A\$[A-Za-z_]+\Z|\A\$[A-Z_0-9]+\Z|\{\{|\{[\w.\[\]()]*\}|%[s(]|\A<.*>\Z"
     rb"|\xc2\xabREDACTED"
     rb"|\A[A-Z]+(?:_[A-Z0-9]+)+\Z|\A[*x.]+\Z|\A(?:https?://|\.{0,2}/\w+/|~/|--)"
-    rb"|\A(?i:true|false|null|none|undefined|required|string"
+    rb"|\A(?i:true|false|null|none|undefined|required|string|bytea|n?(?:var)?char(?:\(\d+\))?"
     rb"|[a-z_ -]*(?:password|secret|token)s?)\Z"
 )
 CODE = re.compile(rb"[*&!]?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?:?|[A-Za-z]*_\w*:?")

@@ -41,7 +41,7 @@ class CredentialFiles:
             if now is None or now != self._stamps.get(file):
                 self._stamps[file] = now
                 with suppress(OSError):
-                    text = decode_marked(read_inside(self._root, file, _MOST_BYTES) or b"")
+                    text = _read(file)
                     values += secret_values(os.path.basename(file), text, self._root.name)
         return values
 
@@ -60,6 +60,14 @@ class CredentialFiles:
             files += listing.files
         self._listings = listings
         return files
+
+
+def _read(file: str) -> str:
+    """Read a regular file, also through a link out of the project, as worktrees often have."""
+    if not os.path.isfile(file):
+        return ""
+    target = Path(os.path.realpath(file))
+    return decode_marked(read_inside(target.parent, target.name, _MOST_BYTES) or b"")
 
 
 def _list(folder: str, now: Stamp | None) -> _Listing:

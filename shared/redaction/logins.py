@@ -17,7 +17,8 @@ _FORMS = (
     rf"|jwt\.(?:sign|verify|encode|decode)\(|[sS]tore\.load\("
     rf"|, (?:password|passwd|pwd?) =)\s*{_ARGUMENT}{_STRING}",
     rf"(?:getConnection|mysqli?_connect|new mysqli|new PDO|new Sequelize|create_(?:super)?user"
-    rf"|PlainAuth)\(\s*{_ARGUMENT}{_ARGUMENT}{_STRING}",
+    rf"|PlainAuth|\bFTP(?:_TLS)?)\(\s*{_ARGUMENT}{_ARGUMENT}{_STRING}",
+    rf"(?:\bFernet|\b(?:bcrypt|argon2)\.(?:hash|compare|checkpw)\w*)\(\s*b?{_STRING}",
     r"""\w:([^\s:"'/]+)@(?:tcp|unix)\(""",
     r"""(?:jdbc:oracle:\w+:|sqlplus +)\w+/([^\s"']+)@""",
     rf"echo +(?:-n +)?{_WORD} *\|[^\n|]*"

@@ -36,7 +36,8 @@ _PERHAPS = re.compile(
 _ABOUT_A_SECRET = re.compile(
     rb"_(?:file|path|dir|url|uri|endpoint|name|id|ids|arn|ref|type|kind|field|input|label|header"
     rb"|length|len|size|count|hash|hasher|regex|re|pattern|policy|prompt|message|error|env|var"
-    rb"|version|format|encoding|algorithm|prefix|suffix|expiry|ttl|chars|class|form|template)\Z"
+    rb"|version|format|encoding|algorithm|prefix|suffix|expiry|ttl|chars|class|form|template"
+    rb"|scheme|encoder|backend|lifetime|timeout|expiration|issuer|audience)\Z"
     rb"|(?:\A|_)(?:existing|public|publishable|cache|primary|foreign|sort|hashed|is|has|use|show"
     rb"|forgot|require|first|second|render|next|page)_"
 )
@@ -61,6 +62,15 @@ def is_literal(value: bytes) -> bool:
     """Whether a value stands for itself, and is not a variable, a placeholder or syntax."""
     sample = value[:300]
     return len(value) >= _SHORTEST and not (REFERENCE.search(sample) or _SYNTAX.fullmatch(sample))
+
+
+def repeats_name(value: bytes, name: bytes) -> bool:
+    """Whether a value only spells out its name, as in `START_TOKEN = "start"`.
+
+    This does not hold for a password, where `ADMIN_PASSWORD = "admin"` is the real one.
+    """
+    letters, name_letters = (text.translate(None, b"_-.").lower() for text in (value, name))
+    return letters.isalpha() and letters in name_letters and b"pass" not in name_letters
 
 
 def is_secret(value: bytes, promised: Promise) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from shared.redaction.assignments import CODE
 from shared.redaction.literals import Place, joined_strings_at, string_at
-from shared.redaction.names import Promise, is_literal, is_secret, promise
+from shared.redaction.names import Promise, is_literal, is_secret, promise, repeats_name
 from shared.redaction.span import Span, linear
 from shared.redaction.tables import Tables
 
@@ -145,7 +145,7 @@ def _names(data: bytes, is_in_config: bool) -> Iterator[_Name]:
 def _judged(data: bytes, name: _Name, candidate: _Candidate) -> Iterator[Span]:
     promised = Promise.PERHAPS if candidate.is_doubtful else name.promise
     value = b"".join(data[start:end].strip() for start, end in candidate.places)
-    if is_secret(value, promised):
+    if is_secret(value, promised) and not repeats_name(value, name.text):
         kind = "password" if b"pass" in name.text.lower() else "secret"
         yield from (Span(start, end, kind) for start, end in candidate.places if start < end)
 

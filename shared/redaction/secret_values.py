@@ -20,12 +20,25 @@ _WELL_KNOWN = re.compile(
     r"|here|todo|test(?:ing)?|dev(?:elopment)?|prod(?:uction)?|staging|local(?:host)?|example"
     r"|sample|dummy|default|admin|root|user(?:name)?|guest|postgres(?:ql)?|mysql|mariadb|redis"
     r"|mongo(?:db)?|rabbitmq|minio|elastic|docker|database|db|app|enabled|disabled|unused|not|set"
-    r"|placeholder|redacted|required|optional|private|public){1,6}"
+    r"|placeholder|redacted|required|optional|private|public|undefined|string|super|jwt|csrf|auth"
+    r"|client|access|refresh|ollama|lm-?studio|localstack|mailpit|mailhog|keycloak|airflow|grafana"
+    r"|superset|wordpress|clickhouse|influxdb|neo4j|cassandra|opensearch|supabase|litellm|jenkins"
+    r"|sonarqube|pgadmin|temporal|metabase|oracle|django|laravel|symfony){1,9}|(.)\1+|10+"
 )
+# A whole value that only says where the secret is.
+_REFERENCE = re.compile(
+    r"\$[A-Z_0-9]+|\$[a-z_]+|\$\{.*\}.*|\$\(.*\)|\{\{.*\}\}|<.*>|%[A-Z_]+%|«REDACTED.*"
+    r"|[A-Z]+(?:_[A-Z]+)+|(?:https?://|\.{0,2}/\w+/|~/).*"
+    r"|[\w./-]+\.(?:json|pem|key|crt|p8|p12|pfx|jks|txt|ya?ml)|id_(?:rsa|ecdsa|ed25519)"
+)
+# A provider issues such keys, so a short word in their place is a placeholder.
+_ISSUED_KEY_NAME = re.compile(r"(?i)(?:api|access)_?key\Z")
+_SHORT_WORDS = re.compile(r"[a-z_-]{1,12}")
+_URL_PART = re.compile(r"(?<=[/=])[\w-]{16,}(?![^/?&#@])")
 _NOT_SECRET_NAME = re.compile(
     r"(?i)public|publishable|sha\d*\Z|commit|revision|version|digest|checksum|(?<![a-z])id\Z"
 )
-_PAIR = re.compile(r"""(?m)["']?([\w.-]{1,80})["']?[ \t]*:[ \t]+["']?([^\s"',]+)""")
+_PAIR = re.compile(r"""(?m)["']?([\w.-]{1,80})["']?[ \t]*:[ \t]+(["']?)([^\s"',]+)""")
 _LOGIN_PASSWORD = re.compile(r"\bpassword\s+(\S+)")
 _PGPASS_PASSWORD = re.compile(r"(?m)^(?:[^:\n#]*:){4}(.+)")
 _KEY_ROW = re.compile(r"[A-Za-z0-9+/=]{40,}")
@@ -41,32 +54,66 @@ def secret_values(file_name: str, text: str, project_name: str) -> list[str]:
         if re.search(r"(?i)(?:user|name|db|database|host|project)\Z", name)
     }
     found = [value for name, value in entries if _is_secret_entry(name, value)]
-    plain_words = {value for _, value in entries if value.isalpha()} - set(found)
-    found += [value for value in _recognised(file_name, text) if value not in plain_words]
+    found += [part for name, value in entries for part in _random_url_parts(name, value)]
+    plain_words = {value for _, value in entries if _is_plain(value)} - set(found)
+    found += [
+        value
+        for value in _recognised(file_name, text)
+        if value not in plain_words and is_literal(value.encode(errors="replace"))
+    ]
     usable = [
         value
         for value in found
         if _SHORTEST <= len(value) <= _LONGEST
         and value.lower() not in harmless
-        and is_literal(value.encode(errors="replace"))
+        and not _REFERENCE.fullmatch(value)
         and not (len(value) < 60 and _WELL_KNOWN.fullmatch(value))
     ]
     return list(dict.fromkeys(usable))[:_MOST_VALUES]
 
 
 def _entries(text: str) -> list[tuple[str, str]]:
+    """Return names with their values. Only an unquoted value after a colon can be YAML's syntax."""
     bindings = parse_stream(io.StringIO(text))
     entries = [(b.key, b.value.strip()) for b in bindings if b.key and b.value]
-    return [(name, value) for name, value in (*entries, *_PAIR.findall(text)) if "\n" not in value]
+    entries += [
+        (name, value)
+        for name, quote, value in _PAIR.findall(text)
+        if quote or is_literal(value.encode(errors="replace"))
+    ]
+    return [(name, value) for name, value in entries if "\n" not in value]
+
+
+def _is_plain(value: str) -> bool:
+    return value.isalpha() or bool(_SHORT_WORDS.fullmatch(value))
 
 
 def _is_secret_entry(name: str, value: str) -> bool:
     data = value.encode(errors="replace")
+    if _ISSUED_KEY_NAME.search(name) and _SHORT_WORDS.fullmatch(value):
+        return False
+    # Here, unlike in code, a name such as `REDIS_AUTH` stands for a password.
+    if re.search(r"(?i)redis(?:cli)?_auth\Z", name):
+        return True
     promised = promise(name.encode(errors="replace")[-80:])
+    if name.lower().endswith("_auth"):
+        promised = max(promised, Promise.PERHAPS)
     if promised is Promise.SECRET or is_secret(data, promised):
         return True
     if _NOT_SECRET_NAME.search(name) or not re.fullmatch(r"[^\s:.]{16,}", value):
         return False
+    return _is_random(value)
+
+
+def _random_url_parts(name: str, value: str) -> list[str]:
+    """Return the keys in a URL's user name, path and query, as in a DSN or a webhook."""
+    if "://" not in value or _NOT_SECRET_NAME.search(name):
+        return []
+    return [part for part in _URL_PART.findall(value) if _is_random(part)]
+
+
+def _is_random(value: str) -> bool:
+    data = value.encode(errors="replace")
     return tokens.is_hex(data) or tokens.looks_random(data)
 
 

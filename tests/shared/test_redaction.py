@@ -123,6 +123,7 @@ def test_config_files_need_no_quotes():
         'def f(password: str, host="local"):', '<label for="password">Your password</label>',
         'if not password:\n    "nothing"', "def f(\n    user,\n    password,\n    host,\n):", "DB_PASSWORD: SecretStr",
         'path = os.getenv("PASSWORD_FILE", "db.txt")', "${DB_PASSWORD:?missing}", "import user, password\nrun, again",
+        'START_TOKEN = "start"', 'API_KEY = "apiKey"', '{"password": "varchar"}',
         'cache.set(key="auth_token", value=token_b64)',
         "f = ctypes.pythonapi.PyBytes_FromStringAndSize", "UUID('0194fdcb-1c47-7a09-b52c-561154de0b4a')",
     ],
