@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from critic.desk import Desk, local
+from critic.desk import Desk
 from shared.diff import take_back
+from shared.hidden_values import untag
 from shared.records import Change
-from shared.snapshots import capture
+from shared.snapshots import Snapshot
 
 
 class OwnChange(NamedTuple):
@@ -46,20 +47,20 @@ def standing(desk: Desk, edits: Sequence[Change]) -> OwnChange | None:
         return OwnChange(last) if last.before != last.after else None
     if on_disk is None or on_disk.skipped:
         return None
-    lines = on_disk.lines
+    lines = on_disk.exact_lines
     is_entangled = False
     for edit in reversed(edits):
         lines, overlaps = take_back(
-            lines, store.get(edit.before).lines, store.get(edit.after).lines
+            lines, store.get(edit.before).exact_lines, store.get(edit.after).exact_lines
         )
         is_entangled = is_entangled or overlaps
-    if lines == on_disk.lines:
+    if lines == on_disk.exact_lines:
         is_replaced = desk.view.is_put_aside(last.path) or desk.view.was_reverted(last.path)
         if is_replaced or not is_entangled:
             return None
         return OwnChange(replace(last, before=now, after=now), is_entangled=True)
     if not edits[0].before:
         return OwnChange(replace(last, before="", after=now))
-    text = "".join(f"{line}\n" for line in lines)
-    before = store.put(capture(local(last.tree, last.path), text.encode(errors="replace")))
+    text, hidden = untag("".join(f"{line}\n" for line in lines))
+    before = store.put(Snapshot(text, hidden=hidden))
     return OwnChange(replace(last, before=before, after=now), is_entangled)

@@ -10,8 +10,8 @@ from observer.memory import TreeMemory
 from observer.tree import Commit, Status, Tree
 from shared.claude_code import is_temporary_file
 from shared.files import digest
-from shared.redaction import marker, scrub
-from shared.redaction.known import KIND as KNOWN_SECRET
+from shared.hidden_values import MARKER
+from shared.redaction import scrub
 from shared.snapshots import Snapshot, Store, capture, capture_file
 
 MOST_NEW_FILES = 10_000
@@ -184,7 +184,7 @@ class Comparer:
         if old.id == after:
             return True
         # What an earlier process hid or skipped cannot be compared, so the file's time decides.
-        is_opaque = bool(old.skipped) or marker(KNOWN_SECRET) in old.text
+        is_opaque = bool(old.skipped) or bool(MARKER.search(old.text))
         return is_first_look and is_opaque and changed_at(self._tree.root / path) < stored_at
 
     def capture(self, path: str, data: bytes) -> Snapshot:

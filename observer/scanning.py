@@ -152,6 +152,7 @@ class Scanner:
         author, at = claim.author, difference.changed_at
         old, new = self._store.get(before), self._store.get(after)
         reformatted = bool(before and after) and outline(old.lines) == outline(new.lines)
+        reformatted = reformatted and old.hidden == new.hidden
         if author is None and reformatted and at - last.at < _FORMATTER_SECONDS:
             author = last.author
         idle = is_prose(difference.path) or (reformatted and not new.skipped)

@@ -46,6 +46,8 @@ class Patch:
 
     @cached_property
     def hunks(self) -> list[Hunk]:
+        if self.before and self.after and self.before.hidden and self.after.hidden:
+            return hunks(self.before.exact_lines, self.after.exact_lines)
         return hunks(self.old, self.new)
 
     @property

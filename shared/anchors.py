@@ -48,9 +48,13 @@ def trace(finding: Finding, then: Sequence[str], now: Sequence[str]) -> Trace | 
     index = finding.line - 1
     changes = hunks(then, now)
     carried = carry(changes, index)
+    quote = finding.quote
+    flagged = then[index : index + len(span(finding))] if index >= 0 else []
+    if "«REDACTED:" in "".join(flagged) and not locate(flagged, quote):
+        quote = "\n".join(flagged)  # a value in it has been hidden since it was quoted
     places = [
         place
-        for place in locate(now, finding.quote)
+        for place in locate(now, quote)
         if place.start == carried
         or (carried is None and any(overlap(place, h.added) for h in changes))
     ]

@@ -55,14 +55,15 @@ def command(name: str, line: str) -> Call:
 
 
 def ended(call: Call, author: Author, output: str, at: float, *, failed: bool) -> ToolEnded:
-    from shared import shell_secrets
+    from shared import denials, shell_secrets
 
     output = without_colours(output) if call.command else ""
+    output = abridge(shell_secrets.redact_output(call.command, output), _MOST_OUTPUT)
     return ToolEnded(
         id=digest(call.id, "ended"),
         at=at,
         author=author,
         call=call,
-        output=abridge(shell_secrets.redact_output(call.command, output), _MOST_OUTPUT),
+        output=denials.without_denied_lines(output),
         failed=failed,
     )

@@ -17,6 +17,7 @@ import msgspec
 
 from shared import claude_settings, git, skips
 from shared.files import decode_marked, read_inside, stamp
+from shared.paths import opened_roots
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -25,6 +26,7 @@ _GEMINI = ".geminiignore"
 _IN_PROJECT = (".claude/settings.json", ".claude/settings.local.json", _GEMINI)
 _MOST_BYTES = 2_000_000
 _READ_RULE = re.compile(r"Read\((.+)\)")
+_SEARCH_RESULT = re.compile(r"(?m)^(?:\./)?([^\s:]{1,300}?)(?::|-\d+-).*")
 _ONE_FOLDER = re.compile(r"[^/!]+/\*\*")
 
 
@@ -40,6 +42,16 @@ class _Rules(NamedTuple):
     folder: str
     """The patterns are relative to it. It is in lower case, as they are, and ends in a slash."""
     patterns: "GitIgnoreSpec"
+
+
+def without_denied_lines(output: str) -> str:
+    """Hide the lines of denied files that a search such as grep has printed after their names."""
+    paths = {match[1] for match in _SEARCH_RESULT.finditer(output)}
+    denied = {path for path in paths for root in opened_roots.copy() if skip_reason(root, path)}
+    return _SEARCH_RESULT.sub(
+        lambda match: f"{match[1]}:«REDACTED:ignored-file»" if match[1] in denied else match[0],
+        output,
+    )
 
 
 def skip_reason(root: Path, path: str, trusted: str = "") -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from shared import skips
+from shared import hidden_values, skips
 from shared.files import (
     decode_marked,
     digest,
@@ -17,7 +17,7 @@ from shared.files import (
     wide_encoding,
     write_whole,
 )
-from shared.redaction import Removed, marker, redact, scrub, sure_credentials
+from shared.redaction import Removed, marker, scrub, sure_credentials
 
 ALLOW_MARKER = "gitleaks:allow"
 """On the line of a credential, it says that the credential is a dummy."""
@@ -37,15 +37,22 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
     skipped: str = ""
     version: str = ""
     """Tells the versions of a skipped file apart."""
+    hidden: tuple[str, ...] = ()
+    """A keyed digest of the value behind each marker in the text."""
 
     @property
     def id(self) -> str:
-        return digest(self.text, self.credentials, self.skipped, self.version)
+        return digest(self.text, self.credentials, self.skipped, self.version, *self.hidden)
 
     @property
     def lines(self) -> list[str]:
         """Split as git and editors do, which `splitlines` does not."""
         return self.text.removesuffix("\n").split("\n") if self.text else []
+
+    @property
+    def exact_lines(self) -> list[str]:
+        """The lines with their hidden values told apart. They are for comparing, not showing."""
+        return Snapshot(hidden_values.tag(self.text, self.hidden)).lines
 
     @property
     def allowed(self) -> list[Credential]:
@@ -74,7 +81,13 @@ def capture(path: str, data: bytes, skipped: str = "") -> Snapshot:
     sure = [item for item in removed if item.sure]
     if skipped:
         return _outline(text, sure, skipped, digest(text))
-    return Snapshot(text, _credentials(sure, []))
+    return Snapshot(text, _credentials(sure, []), hidden=hidden_values.digests(plain, removed))
+
+
+def values_in(path: str, data: bytes) -> dict[str, bytes]:
+    """Return what `capture` hides in a file, by digest. It is for the sandbox's copy alone."""
+    removed = scrub(decode_marked(data), bare_values=skips.is_config(path))[1]
+    return {hidden_values.digest_of(each.value): each.value for each in removed}
 
 
 def _checksum(data: bytes) -> str:
@@ -133,10 +146,11 @@ class Store:
         snapshot, an old one would then show a secret, on a line that nobody has changed.
         """
         stored = self._read(name)
-        text = stored.text if stored.skipped or not stored.text else redact(stored.text)
+        text, removed = (stored.text, []) if stored.skipped else scrub(stored.text)
         if text == stored.text:
             return stored
-        renewed = msgspec.structs.replace(stored, text=text)
+        hidden = hidden_values.digests(stored.text, removed, stored.hidden)
+        renewed = msgspec.structs.replace(stored, text=text, hidden=hidden)
         with suppress(OSError):  # findings name it by its new id
             self.put(renewed)
         return renewed

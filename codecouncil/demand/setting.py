@@ -16,7 +16,7 @@ from shared.follower import Follower
 from shared.gateway import Gateway
 from shared.overrides import Overrides
 from shared.paths import Repo
-from shared.state import check_trust
+from shared.state import find_repo
 from shared.text import one_line, slug
 
 
@@ -134,10 +134,9 @@ def find(
 
 def repo_around(cwd: Path, *, needed: bool) -> Repo | None:
     try:
-        repo = Repo(git.find_root(cwd))
+        root = git.find_root(cwd)
     except CouncilError:
         if needed:
             raise
         return None
-    check_trust(repo)
-    return repo
+    return find_repo(root)

@@ -118,7 +118,7 @@ class Versions:
         if (before, after) not in self._compared:
             old = self._turn.snapshot(before)
             new = self._turn.snapshot(after)
-            is_read = not old.skipped and not new.skipped
+            is_read = not old.skipped and not new.skipped and old.hidden == new.hidden
             self._compared[before, after] = (
                 is_read and outline(old.lines) == outline(new.lines),
                 is_read and _tokens(path, old.text) == _tokens(path, new.text),

@@ -1,41 +1,65 @@
 """A snapshot as the file really was. A failure that redaction could have caused proves nothing."""
 
-import re
-from codecs import BOM_UTF8
+from collections.abc import Sequence
 
 from review.stage.copying import MAX_FILE_BYTES as MAX_COPIED_BYTES
 from review.stage.copying import StageError
 from review.subject import NOWHERE, Patch, Subject
 from shared import git
-from shared.files import read_inside
+from shared.files import decode, read_inside
+from shared.hidden_values import MARKER
 from shared.skips import MAX_FILE_BYTES, MAX_SCANNED_BYTES
-from shared.snapshots import Snapshot, capture
-
-_ALTERED = re.compile("«REDACTED:|\ufffd")
+from shared.snapshots import Snapshot, capture, values_in
 
 
 def original(subject: Subject, path: str, snapshot: Snapshot) -> bytes:
+    """Find a version on disk or in git, or rebuild it with the hidden values that those hold."""
     root = subject.root
     on_disk = read_inside(root, path, MAX_FILE_BYTES + 1) or b""
-    if capture(path, on_disk) == snapshot:
+    if _is_version(capture(path, on_disk), snapshot):
         return on_disk
     revisions = filter(None, (subject.revision, subject.base, git.INDEX, "HEAD", "HEAD^"))
     names = [f"{revision}:{path}" for revision in revisions if root != NOWHERE]
-    stored = git.blobs(root, names, MAX_FILE_BYTES)
-    # Each redacted line is looked up in the versions that still exist.
-    plain: dict[str, bytes] = {}
-    for data in (on_disk, *stored.values()):
-        version = capture(path, data)
-        if version == snapshot:
+    stored = list(git.blobs(root, names, MAX_FILE_BYTES).values())
+    for data in stored:
+        if _is_version(capture(path, data), snapshot):
             return data
-        rows = data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n").split(b"\n")
-        plain = dict(zip(version.lines, rows, strict=False)) | plain
-    lines = snapshot.text.split("\n")
-    lost = any(_ALTERED.search(line) for line in lines if line not in plain)
-    rebuilt = b"\n".join(plain.get(line, line.encode()) if line else b"" for line in lines)
-    if lost or capture(path, rebuilt) != snapshot:
-        raise StageError(f"only a redacted version of {path} is left")
-    return rebuilt
+    versions = [on_disk, *stored]
+    try:
+        return _encoded(_with_values(path, snapshot, versions), versions)
+    except KeyError:
+        raise StageError(f"only a redacted version of {path} is left") from None
+
+
+def _is_version(found: Snapshot, wanted: Snapshot) -> bool:
+    """A snapshot from an earlier release has no digests, so its text has to do."""
+    has_values = not wanted.hidden or found.hidden == wanted.hidden
+    return (found.text, found.skipped) == (wanted.text, wanted.skipped) and has_values
+
+
+def _with_values(path: str, snapshot: Snapshot, versions: Sequence[bytes]) -> str:
+    """Put each hidden value back. Raises KeyError if no version holds one of them."""
+    values = {name: value for data in versions for name, value in values_in(path, data).items()}
+    markers = list(MARKER.finditer(snapshot.text))
+    names = snapshot.hidden if len(snapshot.hidden) == len(markers) else [""] * len(markers)
+    pieces = []
+    position = 0
+    for marker, name in zip(markers, names, strict=True):
+        if not name and any(marker[0].encode() in data for data in versions):
+            continue  # the file itself has this text
+        value = values[name].decode(errors="replace")
+        pieces += [snapshot.text[position : marker.start()], value]
+        position = marker.end() + value.count("\n")  # redaction keeps a value's line breaks
+    return "".join([*pieces, snapshot.text[position:]])
+
+
+def _encoded(text: str, versions: Sequence[bytes]) -> bytes:
+    """A line that is not UTF-8 is taken from a version. Raises KeyError if none has it."""
+    if "\ufffd" not in text:
+        return text.encode()
+    rows = (row for data in versions for row in data.replace(b"\r\n", b"\n").split(b"\n"))
+    raw = {decode(row): row for row in rows}
+    return b"\n".join(raw[line] if "\ufffd" in line else line.encode() for line in text.split("\n"))
 
 
 def skipped_original(subject: Subject, patch: Patch) -> bytes | None:

@@ -23,6 +23,8 @@ class Removed:
     sure: bool
     """It can only be a real credential. Others are hidden too, but are no finding."""
     value: bytes
+    start: int = 0
+    """Its offset in the bytes of the text."""
 
 
 def marker(kind: str) -> str:
@@ -69,7 +71,7 @@ def _replaced(data: bytes, spans: list[Span]) -> tuple[str, list[Removed]]:
     for span in _merged(_outside_markers(data, spans)):
         kept, value = data[position : span.start], data[span.start : span.end]
         line += kept.count(b"\n")
-        removed.append(Removed(line, span.kind, span.sure, value))
+        removed.append(Removed(line, span.kind, span.sure, value, span.start))
         breaks = value.count(b"\n")
         pieces += [kept, marker(span.kind).encode(), b"\n" * breaks]
         position, line = span.end, line + breaks

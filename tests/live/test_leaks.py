@@ -180,3 +180,13 @@ def test_a_marker_that_an_agent_adds_is_listed_for_the_user(project, convene):
         ("allowed-credential", "notes.md"),
         ("allowed-credential", "pay.py"),
     ]
+
+
+def test_a_search_does_not_carry_the_lines_of_a_denied_file(project, convene):
+    denial = '{"permissions": {"deny": ["Read(./private/**)"]}}'
+    files = {".claude/settings.json": denial, "private/plan.txt": "Run the merger.\nIn March.\n"}
+    council = convene(project.commit(files))
+    council.agent().run("grep -rni -A1 run private app.py")
+    council.settle()
+    stored = council.stored()
+    assert ("merger" in stored, "In March" in stored, "def run" in stored) == (False, False, True)

@@ -8,6 +8,7 @@ from hooks import gate
 from review.trials import suite_run
 from shared import attention, results
 from shared.records import Closed
+from tests.rig import credentials
 from tests.rig.reviewer import failure, flag_bugs
 from tests.rig.waiting import until
 
@@ -202,6 +203,36 @@ def test_work_that_is_left_on_another_branch_is_not_tested(keyless):
     agent.run("git commit -am Work")
     assert agent.run("git switch main") + agent.stop() == ""
     assert "NOT TESTED: git put the changes to calc.py aside" in agent.notices[0]
+
+
+def test_a_change_inside_a_hidden_value_is_tested_and_put_down_to_its_author(keyless, project):
+    first, second = (f"PASSWORD = '{credentials.body(14, 'abc123')}'\n" for _ in range(2))
+    test = f"import unittest, conf\n{first}class T(unittest.TestCase):\n    def test_it(self):\n        assert conf.PASSWORD == PASSWORD\n"
+    project.commit({"conf.py": first, "test_conf.py": test})
+    keyless.settle()
+    agent = keyless.agent()
+    assert "test_it passed before" in agent.write("conf.py", second) + agent.stop()
+    assert agent.write("conf.py", first) + agent.stop() == ""
+    seen = len(keyless.changes())
+    project.write("conf.py", second)
+    until(lambda: len(keyless.changes()) > seen)
+    agent.prompt("Add a constant.")
+    assert agent.write("conf.py", second + "X = 1\n") + agent.stop() == ""
+    assert first.split("'")[1] not in keyless.stored()
+
+
+def test_uncommitted_lines_with_hidden_values_are_restored_one_by_one(keyless):
+    right, wrong = (credentials.body(14, "abc123") for _ in range(2))
+    code = f"def login(password):\n    return password == '{right}'\n"
+    case = "    def test_{}(self):\n        password = '{}'\n        assert auth.login(password) == {}\n"
+    test = "import unittest, auth\nclass T(unittest.TestCase):\n"
+    test += case.format("right", right, True) + case.format("wrong", wrong, False)
+    agent = keyless.agent()
+    assert agent.write("auth.py", code) + agent.write("test_auth.py", test) + agent.stop() == ""
+    agent.prompt("Tidy it.")
+    agent.write("test_auth.py", test + "# More.\n")
+    heard = agent.write("auth.py", code.replace("==", "!=")) + agent.stop()
+    assert "test_right and 1 other test passed before" in heard
 
 
 def test_installing_a_new_dependency_is_a_fix(keyless):

@@ -102,3 +102,11 @@ def test_take_back(before, after, current, expected, overlaps):
 @given(st.lists(st.sampled_from("abcd")), st.lists(st.sampled_from("abcd")))
 def test_taking_back_the_last_edit_gives_what_was_before(before, after):
     assert take_back(after, before, after) == (before, False)
+
+
+def test_a_finding_stays_when_a_value_on_its_line_becomes_hidden():
+    quote = 'y = "plain words"'
+    finding = Finding(id="a", file="a.py", line=1, quote=quote, severity="high", issue="", evidence="unproven")  # fmt: skip
+    then = ['y = "«REDACTED:known-secret»"']
+    assert trace(finding, then, ["x = 1", *then]).line == 2
+    assert trace(finding, then, ["x = 1"]) is None
