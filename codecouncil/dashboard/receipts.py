@@ -24,7 +24,10 @@ def name_of(path: str) -> str:
 
 def page(repo: Repo, view: Chronicle, name: str) -> Json:
     """With no name, the latest. An unknown name gives the list, with nothing chosen."""
-    names = sorted((file.stem for file in repo.receipts.glob("*.md")), reverse=True)
+    # A name starts with the second in which its turn began. Within a second, the log decides.
+    order = {name_of(path): index for index, path in enumerate(view.receipts)}
+    names = [file.stem for file in repo.receipts.glob("*.md")]
+    names.sort(key=lambda each: (each.rpartition("-")[0], order.get(each, 0)), reverse=True)
     wanted = name or next(iter(names), "")
     listing: Json = {"rows": [_row(view, each) for each in names[:_LISTED]], "count": len(names)}
     if wanted not in names:
