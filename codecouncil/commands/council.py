@@ -66,10 +66,8 @@ def list_members(as_json: bool) -> None:
         return
     output.terminal().print(output.columns(*(tuple(m.summary.values()) for m in members)))
     if not (folder.is_set_up and members):
-        _say(
-            "These are built in: " * bool(members)
-            + "`codecouncil council init` copies three roles here."
-        )
+        advice = "`codecouncil council init` copies three roles here."
+        _say(f"These are built in: {advice}" if members else advice)
 
 
 @council.command()

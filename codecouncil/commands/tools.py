@@ -41,7 +41,12 @@ def tools(as_json: bool) -> None:
             }
         )
         absent = "only inside the repo" if programs.find(analyser) else "not installed"
-        state = ", ".join([*[absent] * (not installed), *["disabled"] * (not enabled)])
+        states = []
+        if not installed:
+            states.append(absent)
+        if not enabled:
+            states.append("disabled")
+        state = ", ".join(states)
         rows.append(
             (
                 name,

@@ -64,7 +64,8 @@ def as_history(held: Minutes) -> str:
         for o in {opinion.seat: opinion for opinion in opinions}.values()
     ]
     said += [f"{o.seat} voted: {o.vote}" for o in held.sessions[0].opinions if o not in opinions]
-    said += [f"Decision: {held.decision or 'none'}"] * bool(held.tally)
+    if held.tally:
+        said.append(f"Decision: {held.decision or 'none'}")
     return "\n".join([f"The developer: {held.question}", *said])
 
 

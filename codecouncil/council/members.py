@@ -53,7 +53,7 @@ class Member:
     @property
     def file(self) -> str:
         """As it is written into a repository."""
-        body = f"> {self.disclaimer}\n\n" * bool(self.disclaimer) + self.body
+        body = f"> {self.disclaimer}\n\n{self.body}" if self.disclaimer else self.body
         return with_front_matter({name: getattr(self, name) for name in _FIELDS}, body)
 
 
@@ -82,13 +82,9 @@ def parse(file: str, data: bytes) -> Member:
         raise fields.refuse(file, problems)
     name = f"Virtual {re.sub(r'(?i)^virtual +', '', name)}" if kind == "virtual" else name
     disclaimer = Member("", name, kind, focus, "").disclaimer
-    return Member(
-        slug(PurePath(file).stem),
-        name,
-        kind,
-        focus,
-        body.removeprefix(f"> {disclaimer}" * bool(disclaimer)).strip(),
-    )
+    if disclaimer:
+        body = body.removeprefix(f"> {disclaimer}")
+    return Member(slug(PurePath(file).stem), name, kind, focus, body.strip())
 
 
 def _of_fields(given: fields.Fields, kind: str) -> Iterator[str]:

@@ -105,7 +105,7 @@ def _place(finding: Finding) -> Json:
 
 
 def _result(finding: Finding) -> Json:
-    fix = f"Suggestion:\n{finding.suggestion}" * bool(finding.suggestion)
+    fix = f"Suggestion:\n{finding.suggestion}" if finding.suggestion else ""
     return {
         "ruleId": _rule(finding),
         "level": _LEVELS[finding.severity],

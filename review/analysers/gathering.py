@@ -111,6 +111,8 @@ def _told(results: Sequence[_Result], most: int) -> Iterator[Finding | Fact]:
         if result.files:
             text = f"{name}: {counted(result.files, 'file')}, {counted(len(kept), 'finding')}"
             more = len(new) - len(kept)
-            yield Fact("commands", text + f", and {more:,} more left out" * bool(more), name)
+            if more:
+                text += f", and {more:,} more left out"
+            yield Fact("commands", text, name)
         if result.warning:
             yield Fact("warnings", result.warning, name, failed=True)
