@@ -20,6 +20,7 @@ from shared import skips
 
 _SAMPLES = re.compile(r"(^|/)_*(examples?|samples?|fixtures?|testdata|templates?)_*/")
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|e2e|integration|spec)(/.*)?$")
+_TEMPLATES = (".html", ".jinja", ".jinja2", ".j2", ".erb", ".hbs", ".ejs")
 _WITHOUT_BEHAVIOUR = (".pyi", ".d.ts", ".d.mts", ".d.cts")
 
 
@@ -33,7 +34,7 @@ class Selection:
     direct: set[str] = field(default_factory=set)
     """Those of them that are changed, or that import a changed file themselves."""
     sources: list[str] = field(default_factory=list)
-    """The changed source files, which some test should load."""
+    """The changed source files and templates, which some test should load."""
     only_tests_changed: bool = False
 
 
@@ -67,7 +68,8 @@ def select(subject: Subject) -> Selection:
         sources=[
             patch.path
             for patch in subject.patches
-            if patch.after and not patch.skipped and skips.is_source(patch.path)
+            if patch.after and not patch.skipped
+            if skips.is_source(patch.path) or patch.path.endswith(_TEMPLATES)
             if patch.path not in tests and not patch.path.endswith(_WITHOUT_BEHAVIOUR)
         ],
         # A file that is only in a test folder may be set-up that a runner's configuration loads.

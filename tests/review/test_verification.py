@@ -100,6 +100,12 @@ def test_a_change_to_data_runs_the_tests(shop, verified):
     assert verified({"rate.txt": "6"}).status == "failed"
 
 
+def test_a_template_counts_as_tested_only_if_a_test_reads_it(shop, verified):
+    shop.commit({"tests/test_page.py": "def test_page():\n    assert open('read.html').read()\n"})
+    result = verified({"read.html": "<p>{{ a }}</p>", "unread.html": "<p>{{ b </p>"})
+    assert (result.status, result.untested_files) == ("untested", ("unread.html",))
+
+
 def test_a_generated_file_is_taken_back_from_git(shop, verified):
     shop.commit({"shop_pb2.py": SHOP, "shop.py": "from shop_pb2 import total\n"})
     assert verified({"shop_pb2.py": BROKEN}).status == "failed"
