@@ -10,8 +10,13 @@ WHOLE = "{}"
 """The accessor of a value itself. Any other accessor is an expression with this in it."""
 PRINTED = "(printed)"
 WARNED = "(warnings)"
+CLOSED = "(closed)"
+"""The accessor of whether the step has closed the standard output."""
 HANG = "Hang"
 """The error of a step that its evaluator has interrupted. That counts as an accident."""
+NOT_RUN = "NotRun"
+"""The error of a step that needs an import which has failed."""
+CLOSING_METHODS = ("close", "destroy", "detach", "dispose", "end", "shutdown", "terminate")
 
 Imports = tuple[tuple[str, str], ...]
 """Each imported name with the statement that imports it."""
@@ -106,13 +111,15 @@ class StepParts:
     """The spans without which it still parses, such as an argument with its comma."""
     follow_ups: Sequence[str] = ()
     """Steps that use the object that it makes."""
+    closes: frozenset[str] = frozenset()
+    """The names of the objects that are not to be used after it."""
 
 
 class StepResult(Struct, frozen=True):
     """What an evaluator has seen of one step."""
 
     values: dict[str, str] = {}
-    """The text of the value, or of the error, by accessor. It also has PRINTED and WARNED."""
+    """The text of the value, or of the error, by accessor. It may have PRINTED and the like."""
     error: str = ""
     """The name of the error's type."""
     cause: Literal["", "on purpose", "by accident", "outside"] = ""
@@ -121,6 +128,8 @@ class StepResult(Struct, frozen=True):
     """The watched lines that ran: a file's number, a number for what ran before, and the line."""
     kinds: tuple[str, ...] = ()
     """The names of the value's classes, for `ScenarioSource.follow_ups`."""
+    needs_empty_folder: bool = False
+    """Whether it has run in a temporary folder, as the scenario changes files where it runs."""
 
 
 class ComparedValues(NamedTuple):
@@ -164,6 +173,10 @@ class Difference:
     @property
     def after(self) -> StepResult:
         return self.new[-1]
+
+    @property
+    def has_run_affected_code(self) -> bool:
+        return any(step.arcs for step in (*self.old, *self.new))
 
     @property
     def is_crash(self) -> bool:

@@ -6,9 +6,11 @@ answers each line of JSON on its socket with one line. The first line is `{"watc
 its answer is an `EvaluatorReply`.
 """
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -24,6 +26,9 @@ from review.languages.scenarios.scenario import (
 from review.project_copy.checkout import Checkout, CommandResult
 from review.sandbox.jobs import PendingStart
 from review.subject import Patch, Subject
+from shared.file_kinds import is_test
+
+_QUOTED_WORD = re.compile(r"""["'`]([A-Za-z][\w-]{2,})["'`]""")
 
 
 class EvaluatorRequest(Struct, frozen=True):
@@ -62,6 +67,24 @@ class ChangedCode:
 class ScenarioSource(ABC):
     """Writes and takes apart the scenarios for one change. All of it may be slow."""
 
+    def __init__(self, changed: ChangedCode) -> None:
+        self._changed = changed
+
+    def is_new_word(self, text: str) -> bool:
+        """Return whether the change brings in a word as a constant, and its tests use that too."""
+        return text in self._new_words
+
+    @cached_property
+    def _new_words(self) -> set[str]:
+        def added_words(patches: Iterable[Patch]) -> set[str]:
+            lines = (patch.new[index] for patch in patches for index in patch.added)
+            return {word for line in lines for word in _QUOTED_WORD.findall(line)}
+
+        tests = (patch for patch in self._changed.subject.patches if is_test(patch.path))
+        old = "\n".join(line for patch in self._changed.patches for line in patch.old)
+        tested = added_words(self._changed.patches) & added_words(tests)
+        return tested - set(_QUOTED_WORD.findall(old))
+
     @abstractmethod
     def seeds(self) -> Sequence[Scenario]:
         """Return scenarios from tests, documented examples and types, the likeliest first."""
@@ -89,6 +112,10 @@ class ScenarioSource(ABC):
     def follow_ups(self, expression: str, kinds: tuple[str, ...]) -> Pieces:
         """Return steps that use an expression, whose value an evaluator has seen to have kinds."""
         return {}
+
+    def rewrites(self, scenario: Scenario, index: int) -> Sequence[Scenario]:
+        """Return the variations of a step that only this language can make."""
+        return ()
 
     def simpler(self, scenario: Scenario) -> Iterator[Scenario]:
         """Yield shorter scenarios that only this language can make, as by inlining a variable."""

@@ -15,6 +15,7 @@ _LONGEST_TEXT = 200
 _SHORTEST_SAMPLE = 8
 _LONGEST_SAMPLE = 1000
 _SPLICED_SHARE = 0.25
+_DIGITS_SHARE = 0.2
 _MOST_ITEMS = 20
 _NUMBERS = (0, 1, -1, 2, 3, 10, 100, 1000)
 _HUGE_NUMBERS = (2**53 + 1, 2**63, -(2**63) - 1, 10**20)
@@ -22,6 +23,7 @@ _HUGE_SHARE = 0.03
 _FRACTIONS = (0.0, 0.5, -0.5, 1.5, 2.5, 0.1, 0.001, 1e-9, 1e30, math.inf, -math.inf, math.nan)
 _TEXTS = ("", " ", "a", "A", "0", "-1", "1.5", "a b", "é", "\n", "\r\n", "日本")
 _CHARACTERS = " \n\t-_.,:/\\'\"%=@#0aAé"
+DIGITS = re.compile(r"[0-9]{1,18}")
 _WORD = re.compile(r"[^\W\d_]+|\d+|.", re.DOTALL)
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 
@@ -72,6 +74,8 @@ class ValueVariations:
         if isinstance(value, str):
             if 0 < len(value) < _LONGEST_TEXT and self._is(_REPEATED_SHARE):
                 return self._repeated(value)
+            if (numbers := list(DIGITS.finditer(value))) and self._is(_DIGITS_SHARE):
+                return self._with_other_digits(self._pick(numbers))
             if len(value) >= _SHORTEST_SAMPLE and self._is(_SPLICED_SHARE):
                 return self._spliced(value)[: max(_LONGEST_SAMPLE, len(value))]
             return self._text(value)[: len(value) + _LONGEST_TEXT]
@@ -115,6 +119,12 @@ class ValueVariations:
         known = self._compared if self._compared and self._is(0.4) else self._numbers
         number = self._pick(known or _NUMBERS)
         return number if abs(number) < _LARGEST_BOUNDARY else 1
+
+    def _with_other_digits(self, digits: re.Match[str]) -> str:
+        """Vary one number in a text, such as the hour of a time or a part of a version."""
+        known = self._known_number() + self._pick((0, 0, 1, -1))
+        number = known if self._is(0.5) else self._number(int(digits[0]))
+        return with_digits(digits, number if math.isfinite(number) else 0)
 
     def _repeated(self, value: str) -> str:
         """Repeat a part of a text as often as a known number, which may be a limit on its size."""
@@ -215,6 +225,35 @@ class ValueVariations:
 
     def _is(self, probability: float) -> bool:
         return self._chance.random() < probability
+
+
+def with_digits(digits: re.Match[str], number: float) -> str:
+    """Return a text with another number in the place of some digits, padded as they are."""
+    written = str(abs(round(number))).zfill(len(digits[0]) if digits[0].startswith("0") else 1)
+    return digits.string[: digits.start()] + written + digits.string[digits.end() :]
+
+
+def edges(value: Any) -> list[object]:
+    """Return the few values of the same kind that code is likeliest to get wrong."""
+    match value:
+        case bool():
+            return [not value]
+        case int():
+            return [0, -1, 1, value + 1, 2**63]
+        case float():
+            return [0.0, -0.5, 1e30, math.inf, math.nan]
+        case str():
+            return ["", f" {value}", f"{value}\n", value.swapcase(), f"{value}é'\\"]
+        case bytes() | list() | tuple():
+            return [value[:0], value[:1], value * 2]
+    return [{}] if isinstance(value, dict) else []
+
+
+def types_in(value: object) -> set[type]:
+    """Return the type of a value and the types of all that it holds."""
+    items = [*value, *value.values()] if isinstance(value, dict) else value
+    inner = map(types_in, items) if isinstance(items, list | tuple | set) else ()
+    return {type(value)}.union(*inner)
 
 
 def simpler(value: Any) -> Iterator[object]:

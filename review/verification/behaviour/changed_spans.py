@@ -13,7 +13,11 @@ from shared.code.anchors import nearest_non_blank
 
 Arc = tuple[int, int, int]
 _NEARBY_LINES = 8
+_CONDITION_LINES = 2
 _IDENTIFIER = re.compile(r"[A-Za-z_$][\w$]+")
+_MEMBER = re.compile(r"\.#?([A-Za-z_$][\w$]+)")
+_CLASS = re.compile(r"\s*(\w+ +)*class ")
+_FIELD = re.compile(r"\s+(?:[a-z]+ +)*#?([A-Za-z_$][\w$]+)[?!]? *[:=]")
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,18 @@ class ChangedPlace:
     """Like `old`, it holds line indexes, and is empty if lines were only added or only removed."""
     function: str
 
-    @property
+    @cached_property
     def line(self) -> int:
         """Return the number of the line at which to report it."""
         index = min(self.new.start, len(self.patch.new) - 1)
         return (nearest_non_blank(self.patch.new, index) or 0) + 1
+
+    def arcs_around(self, result: StepResult, *, is_old: bool) -> set[Arc]:
+        """Return the arcs of a step in these lines, and in the conditions next to them."""
+        span = self.old if is_old else self.new
+        first = span.start + 1 - _CONDITION_LINES
+        last = span.stop + _CONDITION_LINES
+        return {a for a in result.arcs if a[0] == self.file_number and first <= a[2] <= last}
 
 
 class ChangedSpans:
@@ -87,7 +98,13 @@ class ChangedSpans:
     def is_all_watched(self) -> bool:
         """Return whether only a scenario that runs an affected function can show the change."""
         is_indented = not any(line[:1].strip() for line in self.lines)
-        return is_indented and all(place.function for place in self.places)
+        has_fields = any(
+            _CLASS.match(lines[each.span.start])
+            for patch, old, new in zip(self._patches, self._old, self._new, strict=True)
+            for lines, affected in ((patch.old, old), (patch.new, new))
+            for each in affected
+        )
+        return is_indented and not has_fields and all(place.function for place in self.places)
 
     def places_run(
         self, old: Iterable[StepResult], new: Iterable[StepResult]
@@ -120,22 +137,32 @@ def _places(number: int, patch: Patch) -> Iterable[ChangedPlace]:
 
 
 def _affected(patch: Patch, *, is_old: bool) -> list[Definition]:
-    """Return the definitions around changed lines, and those that use a changed constant."""
+    """Return the definitions around changed lines, and those that use a changed value."""
     lines = patch.old if is_old else patch.new
     known = definitions(lines)
     affected: set[Definition] = set()
     outside = []
+    fields = set()
     for hunk in patch.hunks:
         span = hunk.removed if is_old else hunk.added
         for index in [i for i in span if lines[i].strip()] or [max(span.start - 1, 0)]:
             if around := innermost(known, index):
                 affected.add(around)
+                if _CLASS.match(lines[around.span.start]):
+                    fields.add(_field_at(lines[around.span.start + 1 : index + 1]))
             elif span:
                 outside.append(index)
     constants = set(filter(None, importing_tests.names_at(lines, outside).values()))
-    for index, line in enumerate(lines if constants else ()):
-        if not constants.isdisjoint(_IDENTIFIER.findall(line)) and (
-            user := innermost(known, index)
-        ):
+    for index, line in enumerate(lines if constants or fields else ()):
+        uses_constant = not constants.isdisjoint(_IDENTIFIER.findall(line))
+        uses_field = not fields.isdisjoint(_MEMBER.findall(line))
+        if (uses_constant or uses_field) and (user := innermost(known, index)):
             affected.add(user)
     return sorted(affected, key=lambda each: each.span.start)
+
+
+def _field_at(body: Sequence[str]) -> str:
+    """Name the field to which the last line of a class's body belongs, if it belongs to one."""
+    fields = filter(None, map(_FIELD.match, reversed(body)))
+    outermost = min(fields, key=lambda each: len(each[0]) - len(each[0].lstrip()), default=None)
+    return outermost[1] if outermost else ""

@@ -15,8 +15,8 @@ from review.project_copy.project_copy import ProjectCopy
 from review.sandbox.detect import Sandbox
 from review.subject import Patch, Subject
 from review.toolchains.toolchain import CannotRunError
-from review.verification.behaviour import confirmation, known_tests
-from review.verification.behaviour.changed_spans import Arc, ChangedSpans
+from review.verification.behaviour import confirmation, known_tests, line_coverage
+from review.verification.behaviour.changed_spans import ChangedSpans
 from review.verification.behaviour.confirmation import ConfirmedChange
 from review.verification.behaviour.evaluators import EvaluatorLaunch
 from review.verification.behaviour.search import THOROUGH_BUDGETS, Search, SearchBudget
@@ -143,7 +143,7 @@ class _PackageComparison:
             await search.run(seeds, budget, share, is_thorough=is_thorough)
             deadline = time.monotonic() + budget.seconds * share
             shrunk = await Shrinker(source, pair).shrink_each(
-                search.candidates(), MOST_CHANGES, deadline
+                search.found.ranked(), MOST_CHANGES, deadline
             )
         unconfirmed = 0
         for difference in shrunk:
@@ -157,29 +157,11 @@ class _PackageComparison:
             problem = pair.new.problem or pair.old.problem
             cause = f" (an import fails with {problem})" if problem else ""
             raise CannotRunError(f"no input was found that runs the change{cause}")
-        report = await asyncio.to_thread(self._coverage, search.arcs, pair.new.loaded)
+        arcs = (search.old_arcs | pair.old.loaded, search.new_arcs | pair.new.loaded)
+        report = await asyncio.to_thread(line_coverage.report, patches, *arcs)
         return replace(report, inputs=search.inputs, unconfirmed=unconfirmed)
 
     def _changed_code(self, spans: ChangedSpans) -> ChangedCode:
         patches = self._package.patches
         files, tests = known_tests.find(self._copy, patches)
         return ChangedCode(self._copy.subject, patches, spans.functions, spans.words, files, tests)
-
-    def _coverage(self, called: set[Arc], loaded: set[Arc]) -> BehaviourReport:
-        """Count the changed lines that have run, each with the statement that it belongs to."""
-        patches = self._package.patches
-        covered = 0
-        for number, patch in enumerate(patches):
-            keys = _line_keys(self._copy, patch)
-            lines = {line for file, _, line in called | loaded if file == number}
-            ran = {keys[line - 1] for line in lines if 0 < line <= len(keys)}
-            covered += sum(1 for index in patch.added if keys[min(index, len(keys) - 1)] in ran)
-        changed = sum(len(patch.added) for patch in patches)
-        return BehaviourReport(changed_lines=changed, covered_lines=covered)
-
-
-def _line_keys(copy: ProjectCopy, patch: Patch) -> Sequence[str]:
-    ecosystem = languages.of_file(patch.path)
-    support = ecosystem.map_support if ecosystem else None
-    keys = support.line_keys(patch.path, copy.content(patch.path)) if support else None
-    return keys or [str(index) for index in range(len(patch.new))]

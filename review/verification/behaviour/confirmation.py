@@ -6,11 +6,19 @@ from dataclasses import dataclass
 
 from review import languages
 from review.languages.proof_support import ProofScript
-from review.languages.scenarios.scenario import HANG, PRINTED, WARNED, WHOLE, Difference, StepResult
+from review.languages.scenarios.scenario import (
+    CLOSED,
+    HANG,
+    PRINTED,
+    WARNED,
+    WHOLE,
+    Difference,
+    StepResult,
+)
 from review.languages.scenarios.support import ScenarioSource
 from review.project_copy.project_copy import ProjectCopy
+from review.verification.behaviour import misuse
 from review.verification.behaviour.changed_spans import ChangedPlace
-from review.verification.behaviour.differences import may_be_misuse
 from review.verification.proofs.judge_proof import SCRIPT_SECONDS
 from shared.behaviour import BehaviourChange
 from shared.text import printable, truncate_middle
@@ -69,7 +77,7 @@ async def confirm(
         function=place.function,
         script=script.text,
     )
-    is_crash = difference.is_crash and not may_be_misuse(difference)
+    is_crash = difference.is_crash and not misuse.is_likely(source, difference)
     output = truncate_middle(output.strip(), _KEPT_OUTPUT)
     return ConfirmedChange(change, is_crash, difference.scenario.is_internal, output)
 
@@ -99,6 +107,8 @@ def _outcome(result: StepResult, accessor: str) -> str:
         return "does not end"
     if accessor == PRINTED:
         return f"prints {value}"
+    if accessor == CLOSED:
+        return "closes stdout" if value == "True" else "leaves stdout open"
     if accessor == WARNED:
         return f"gives the warnings {value}"
     main = next((each for each in result.values if WHOLE in each), "")

@@ -6,14 +6,14 @@ from collections.abc import Callable
 
 from review.languages.scenarios.scenario import (
     HANG,
+    NOT_RUN,
     Difference,
     Scenario,
     ScenarioTrace,
     StepResult,
 )
+from review.verification.behaviour import misuse
 
-_WRONG_KIND = ("TypeError", "AttributeError", "NameError", "ReferenceError")
-_EXHAUSTED = ("MemoryError", "RecursionError", HANG)
 _QUICK_SECONDS = 0.01
 """A scenario that the new code does not end has to be this quick on the old code."""
 _FRACTION = re.compile(r"(\d+\.\d+(?:e[+-]?\d+)?)")
@@ -28,11 +28,11 @@ def first_difference(
     if old.is_unstable or new.is_unstable:
         return None
     for count, (before, after) in enumerate(zip(old.steps, new.steps, strict=False), 1):
-        if is_misuse(before):
+        if misuse.is_certain(before):
             if after.error == before.error:
                 continue
             return None
-        if after.error == HANG and old.seconds > _QUICK_SECONDS:
+        if after.error == NOT_RUN or (after.error == HANG and old.seconds > _QUICK_SECONDS):
             return None
         accessor = _differing(before, after, is_same)
         if accessor is not None:
@@ -40,18 +40,6 @@ def first_difference(
             steps = (old.steps[:count], new.steps[:count])
             return Difference(shortened, *steps, accessor, old.is_unsteady)
     return None
-
-
-def is_misuse(result: StepResult) -> bool:
-    """Return whether a step gives the code something of a kind that it does not take."""
-    if result.cause == "by accident":
-        return result.error in (*_WRONG_KIND, *_EXHAUSTED)
-    return result.cause == "outside"
-
-
-def may_be_misuse(difference: Difference) -> bool:
-    """Return whether the new code may only be refusing a value whose kind was guessed."""
-    return difference.scenario.is_guessed and difference.after.error in _WRONG_KIND
 
 
 def kind_of(difference: Difference) -> tuple[str, ...]:

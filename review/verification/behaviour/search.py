@@ -2,15 +2,21 @@
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from review.languages.scenarios.scenario import Difference, Scenario, ScenarioTrace, StepResult
+from review.languages.scenarios.scenario import (
+    NOT_RUN,
+    Difference,
+    Scenario,
+    ScenarioTrace,
+    StepResult,
+)
 from review.languages.scenarios.support import ScenarioSource
-from review.verification.behaviour import differences
+from review.verification.behaviour import differences, misuse
 from review.verification.behaviour.changed_spans import Arc, ChangedPlace, ChangedSpans
 from review.verification.behaviour.corpus import Corpus, Feature, Parent
+from review.verification.behaviour.difference_groups import DifferenceGroups
 from review.verification.behaviour.evaluators import EvaluatorPair, ScenarioRun
 from review.verification.behaviour.mutations.mutator import Mutator
 
@@ -23,7 +29,7 @@ _BATCH_SECONDS = 0.3
 _MOST_STALE_INPUTS = 5000
 """The search ends after this many inputs that have shown nothing new."""
 _MOST_EMPTY_BATCHES = 3
-_KEPT_PER_KIND = 3
+_PLANNED_SHARE = 0.35
 
 _Step = tuple[str, StepResult, StepResult]
 """A step with its results on the old code and on the new."""
@@ -46,10 +52,11 @@ class Search:
         self._has_found = False
         self.inputs = 0
         """The number of scenarios that have run affected code, or have shown a difference."""
-        self.arcs: set[Arc] = set()
-        """What those have run of the new code."""
-        self._found: dict[Feature, list[Difference]] = {}
-        """The shortest differences of each kind in each function."""
+        self.old_arcs: set[Arc] = set()
+        self.new_arcs: set[Arc] = set()
+        self.found = DifferenceGroups()
+        self._promising: list[Parent] = []
+        """The scenarios that have done something new at the change since the last batch."""
 
     async def run(
         self, seeds: Sequence[Scenario], budget: SearchBudget, share: float, *, is_thorough: bool
@@ -85,18 +92,6 @@ class Search:
             empty_batches = 0 if waiting or runs else empty_batches + 1
         self._take(runs, is_seed=False)
 
-    def candidates(self) -> list[list[Difference]]:
-        """Return the differences by kind: accidents first, and then one for each function."""
-        seen: Counter[Feature] = Counter()
-        ranked = []
-        for kind, found in sorted(self._found.items(), key=lambda item: item[1][0].scenario.size):
-            first = found[0]
-            is_accident = first.after.cause == "by accident"
-            rank = (_is_doubtful(first), not first.is_crash, not is_accident, seen[kind[:2]])
-            ranked.append((rank, found))
-            seen[kind[:2]] += 1
-        return [found for _, found in sorted(ranked, key=lambda each: each[0])]
-
     def place_of(self, difference: Difference) -> ChangedPlace:
         """Return the changed place that is likeliest to cause a difference."""
         last = self._spans.places_run(difference.old[-1:], difference.new[-1:])
@@ -115,8 +110,11 @@ class Search:
         self, mutator: Mutator, runs: Sequence[ScenarioRun], count: int
     ) -> list[Scenario]:
         self._take(runs, is_seed=False)
-        parents = self._corpus.choose(count)
-        batch = [s for s in dict.fromkeys(map(mutator.mutate, parents)) if s not in self._made]
+        mutator.plan(self._promising)
+        self._promising = []
+        planned = mutator.planned(round(_PLANNED_SHARE * max(count, 0)))
+        varied = map(mutator.mutate, self._corpus.choose(count - len(planned)))
+        batch = [each for each in dict.fromkeys([*planned, *varied]) if each not in self._made]
         self._made.update(batch)
         return batch
 
@@ -140,9 +138,11 @@ class Search:
         parent = self._as_parent(scenario, steps, old, new)
         if self._corpus.add(parent, is_seed=is_seed):
             self._stale = 0
+            self._promising.append(parent)
         if parent.reaching or is_different:
             self.inputs += 1
-            self.arcs.update(arc for _, _, after in steps for arc in after.arcs)
+            self.old_arcs.update(arc for _, before, _ in steps for arc in before.arcs)
+            self.new_arcs.update(arc for _, _, after in steps for arc in after.arcs)
 
     def _as_parent(
         self, scenario: Scenario, steps: Sequence[_Step], old: ScenarioTrace, new: ScenarioTrace
@@ -173,44 +173,25 @@ class Search:
         )
 
     def _may_come_from_change(self, difference: Difference) -> bool:
-        return _has_run_affected_code(difference) or not self._spans.is_all_watched
+        return difference.has_run_affected_code or not self._spans.is_all_watched
 
     def _add_difference(self, difference: Difference) -> None:
-        place = self.place_of(difference)
-        has_run = _has_run_affected_code(difference)
-        kind = (place.patch.path, place.function, *differences.kind_of(difference))
-        is_explained = has_run or not self._corpus.reaches_change
-        self._has_found |= is_explained and not _is_doubtful(difference)
-        known = self._found.setdefault(kind, [])
-        known.append(difference)
-        known.sort(
-            key=lambda each: (
-                each.is_unsteady,
-                not _has_run_affected_code(each),
-                each.scenario.is_internal,
-                each.scenario.is_guessed,
-                each.scenario.size,
-            )
-        )
-        del known[_KEPT_PER_KIND:]
-
-
-def _has_run_affected_code(difference: Difference) -> bool:
-    return any(step.arcs for step in (*difference.old, *difference.new))
-
-
-def _is_doubtful(difference: Difference) -> bool:
-    is_unsure = difference.scenario.is_internal or difference.is_unsteady
-    return is_unsure or differences.may_be_misuse(difference)
+        is_unsure = difference.scenario.is_internal or difference.is_unsteady
+        is_doubtful = is_unsure or misuse.is_likely(self._source, difference)
+        is_explained = difference.has_run_affected_code or not self._corpus.reaches_change
+        self._has_found |= is_explained and not is_doubtful
+        self.found.add(difference, self.place_of(difference), is_doubtful=is_doubtful)
 
 
 def _usable_steps(scenario: Scenario, old: ScenarioTrace, new: ScenarioTrace) -> list[_Step]:
     """Leave out the steps that misuse the code, and those that only repeat the step before."""
     steps: list[_Step] = []
     for step, before, after in zip(scenario.steps, old.steps, new.steps, strict=False):
-        if differences.is_misuse(before):
+        if misuse.is_certain(before):
             if before.error != after.error:
                 break  # Nothing is compared after a step that only the old code refuses.
+        elif after.error == NOT_RUN:
+            break
         elif before.arcs or not steps or steps[-1][:2] != (step, before):
             steps.append((step, before, after))
     return steps

@@ -1,16 +1,19 @@
 """Cuts a scenario down to the smallest one that shows the same kind of difference."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 from review.languages.scenarios import values
 from review.languages.scenarios.scenario import Difference, Scenario
 from review.languages.scenarios.support import ScenarioSource
-from review.verification.behaviour import differences
+from review.verification.behaviour import differences, misuse
+from review.verification.behaviour.difference_groups import DifferenceGroup, Route, route_of
 from review.verification.behaviour.evaluators import EvaluatorPair
 from review.verification.behaviour.slicing import focused
 
+_MOST_OF_A_KIND = 3
 _REPEATS = 4
 _AT_ONCE = 25
 _SECONDS = 1.0
@@ -23,22 +26,30 @@ class Shrinker:
         self._pair = pair
 
     async def shrink_each(
-        self, kinds: Sequence[Sequence[Difference]], most: int, deadline: float
+        self, groups: Sequence[DifferenceGroup], most: int, deadline: float
     ) -> list[Difference]:
-        """Return one small difference for each of the first kinds that has a repeatable one."""
+        """Return one small difference for each of the first groups that has a repeatable one."""
         shrunk: list[Difference] = []
-        for number, alike in enumerate(kinds):
+        routes: dict[tuple[str, ...], list[Route]] = {}
+        for number, group in enumerate(groups):
             now = time.monotonic()
             if len(shrunk) == most or (shrunk and now > deadline):
                 break
-            share = (deadline - now) / min(len(kinds) - number, most - len(shrunk))
-            for found in alike:
-                if smallest := await self._shrink(found, now + share):
+            shown = routes.setdefault(group.kind, [])
+            adds_to_report = partial(_takes_other_route, group, tuple(shown))
+            if len(shown) == _MOST_OF_A_KIND or not adds_to_report(group.members[0]):
+                continue
+            share = (deadline - now) / min(len(groups) - number, most - len(shrunk))
+            for found in group.members:
+                if smallest := await self._shrink(found, now + share, adds_to_report):
                     shrunk.append(smallest)
+                    shown.append(route_of(smallest, group.place))
                     break
         return shrunk
 
-    async def _shrink(self, found: Difference, deadline: float) -> Difference | None:
+    async def _shrink(
+        self, found: Difference, deadline: float, is_wanted: Callable[[Difference], bool]
+    ) -> Difference | None:
         """Return a smaller difference, or None if it does not show in the same way every time."""
         best = await self._repeated(found.scenario)
         if best is None:
@@ -51,11 +62,12 @@ class Shrinker:
             if not batch:
                 break
             tried.update(batch)
-            if smaller := await self._smallest(batch, best, found.is_unsteady):
+            alike = filter(is_wanted, await self._alike(batch, best, found.is_unsteady))
+            if smaller := min(alike, key=lambda each: each.scenario.rank, default=None):
                 best = smaller
                 candidates = self._smaller(best.scenario)
         best = await self._repeated(best.scenario) or whole
-        return None if any(map(differences.is_misuse, best.old)) else best
+        return None if any(map(misuse.is_certain, best.old)) else best
 
     async def _repeated(self, scenario: Scenario) -> Difference | None:
         """Run a scenario by itself several times, so that each side is compared with itself."""
@@ -74,18 +86,17 @@ class Shrinker:
         }
         return found[0] if len(shown) == 1 else None
 
-    async def _smallest(
+    async def _alike(
         self, batch: list[Scenario], known: Difference, may_be_unsteady: bool
-    ) -> Difference | None:
+    ) -> list[Difference]:
         results = await self._pair.run(batch, _SECONDS)
         found = (differences.first_difference(*each, self._source.is_same) for each in results)
-        alike = [
+        return [
             each
             for each in found
             if each and differences.kind_of(each) == differences.kind_of(known)
             if _misuses(each) <= _misuses(known) and (may_be_unsteady or not each.is_unsteady)
         ]
-        return min(alike, key=lambda each: each.scenario.rank, default=None)
 
     def _smaller(self, scenario: Scenario) -> Iterator[Scenario]:
         for candidate in self._candidates(scenario):
@@ -110,5 +121,10 @@ class Shrinker:
                     yield scenario.edited(index, slot.start, slot.end, text)
 
 
+def _takes_other_route(group: DifferenceGroup, shown: Sequence[Route], found: Difference) -> bool:
+    """Return whether a difference takes a part of its group's route that none has shown yet."""
+    return not shown or bool(route_of(found, group.place) & group.route.difference(*shown))
+
+
 def _misuses(difference: Difference) -> int:
-    return sum(map(differences.is_misuse, difference.old))
+    return sum(map(misuse.is_certain, difference.old))

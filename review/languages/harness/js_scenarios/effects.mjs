@@ -3,6 +3,7 @@
 import crypto from "node:crypto";
 import { syncBuiltinESMExports } from "node:module";
 import { format } from "node:util";
+import { guardFiles, stopGuard } from "./file_guard.mjs";
 
 const PROTOTYPES = [Object, Array, String, Function].map((each) => each.prototype);
 const { setTimeout, clearTimeout } = globalThis;
@@ -15,7 +16,7 @@ export { clearTimeout, setTimeout };
 
 // Returns a new record, to which all that happens from now on is added.
 export function recordEffects() {
-  effects = { printed: [], warned: [], isUnstable: false, hasExited: false };
+  effects = { printed: [], warned: [], isUnstable: false, isRefused: false };
   return effects;
 }
 
@@ -26,6 +27,7 @@ export function keepPrototypes() {
 
 // Keeps one scenario's timers, and its additions to prototypes, from acting on the next.
 export function cleanUp() {
+  stopGuard();
   for (const timer of timers) clearTimeout(timer);
   timers = [];
   for (const [index, known] of addedKeys.entries()) {
@@ -73,8 +75,9 @@ export function watchEffects() {
   console.log = (...given) => void effects.printed?.push(format(...given));
   console.warn = (...given) => void effects.warned?.push(format(...given));
   process.exit = () => {
-    effects.hasExited = true;
+    effects.isRefused = true;
     throw new Error("process.exit was called");
   };
+  guardFiles(() => (effects.isRefused = true));
   syncBuiltinESMExports();
 }

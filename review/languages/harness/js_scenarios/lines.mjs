@@ -15,6 +15,10 @@ export function watchLines(listed, watched) {
   });
 }
 
+export function isWatched(number) {
+  return !isLoading && probes[number]?.isWatched;
+}
+
 globalThis.councilRan = (number) => {
   if (!isLoading && !probes[number].isWatched) return;
   pairs.add((previous + 1) * probes.length + number);

@@ -2,8 +2,10 @@
 
 import { basename, dirname } from "node:path";
 import { createContext, runInThisContext, Script } from "node:vm";
+import { takeComparisons } from "./comparisons.mjs";
 import * as effects from "./effects.mjs";
 import { causeOf, isExhaustion, nameOf, SCENARIO_FILE } from "./errors.mjs";
+import { startGuard } from "./file_guard.mjs";
 import { bindingOf } from "./imports.mjs";
 import { recordedArcs, startArcs } from "./lines.mjs";
 import { describe, literal } from "./values.mjs";
@@ -87,6 +89,8 @@ export async function traceOf(imports, steps, { hiddenNames, limitsSteps }) {
   const bindings = [];
   for (const statement of imports) bindings.push(await bindingOf(statement));
   const started = effects.now();
+  takeComparisons();
+  startGuard();
   const running = compile(bindings.map(([name]) => name), steps)(...bindings.map(([, value]) => value));
   const source = steps.join("\n");
   const trace = { steps: [], is_unstable: false };
@@ -98,12 +102,12 @@ export async function traceOf(imports, steps, { hiddenNames, limitsSteps }) {
       trace.steps.push({ error: "Hang", cause: "by accident", arcs: recordedArcs() });
       break;
     }
-    if (done.hasExited || isExhaustion(outcome.error)) return {};
+    if (done.isRefused || isExhaustion(outcome.error)) return {};
     const result = limit(() => resultOf(outcome, source, hiddenNames));
     result.values["(printed)"] = literal(done.printed) ?? "<Array>";
     result.values["(warnings)"] = literal(done.warned) ?? "<Array>";
     trace.steps.push({ ...result, arcs: recordedArcs() });
     trace.is_unstable ||= done.isUnstable || Object.values(result.values).some((text) => text.includes(temporaryName));
   }
-  return { ...trace, seconds: (effects.now() - started) / 1000 };
+  return { ...trace, comparisons: takeComparisons(), seconds: (effects.now() - started) / 1000 };
 }

@@ -19,7 +19,8 @@ from importlib import import_module
 from typing import Any
 
 from .recorder import Recorder
-from .steps import compile_ahead, interrupt, note_threads, run_scenario
+from .runner import ScenarioRunner, note_threads
+from .steps import compile_ahead, interrupt
 
 _DJANGO = import_module("run_proof.django_setup")
 _CPU_SECONDS = 0.2
@@ -91,13 +92,14 @@ class Server:
         _limit_memory()
         signal.signal(signal.SIGPROF, interrupt)
         signal.signal(signal.SIGALRM, _ending_if_idle())
+        runner = ScenarioRunner(self._recorder)
         # A scenario may replace any of these.
         write, encode, clock = os.write, json.JSONEncoder().encode, time.monotonic
         for imports, steps in scenarios:
             signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
             signal.setitimer(signal.ITIMER_VIRTUAL, 3 * _CPU_SECONDS)  # This one ends the process.
             signal.setitimer(signal.ITIMER_REAL, _IDLE_SECONDS, _IDLE_SECONDS)
-            trace = run_scenario(imports, steps, self._recorder)
+            trace = runner.run(imports, steps)
             if os.getpid() != own_process:
                 return
             write(output, encode(trace).encode() + b"\n")

@@ -1,4 +1,4 @@
-"""Runs the steps of one scenario, and notes all that a caller could see of each.
+"""Runs one step of a scenario, and notes all that a caller could see of it.
 
 It runs inside the sandbox, on the project's own Python (3.8 or later).
 """
@@ -9,26 +9,18 @@ import contextlib
 import functools
 import io
 import linecache
-import random
 import sys
-import threading
 import traceback
 import warnings
 from collections.abc import Iterator
-from time import perf_counter, thread_time
-from types import CodeType, CoroutineType, ModuleType
+from types import CodeType, CoroutineType
 from typing import Any
 
 from .recorder import Recorder
 from .values import describe, describe_error, is_projects, is_stable, kinds_of
 
-_THREADS: list[str] = []
-_WAITING_SHARE = 0.05
-"""Time without the processor counts for little, since other programs may have caused it."""
 _FROM_ADDRESSES = ("hash(", "id(")
 _FILE = "<scenario>"
-_MODULE = "__main__"
-"""A proof script has this name too, and it shows in the names of the classes that it defines."""
 
 
 class Hang(BaseException):
@@ -39,57 +31,14 @@ def interrupt(*_: object) -> None:
     raise Hang
 
 
-def run_scenario(imports: list[str], steps: list[str], recorder: Recorder) -> dict[str, Any]:
-    """Return a scenario's trace, which has no steps if its imports fail."""
-    started = perf_counter()
-    used = thread_time()  # With a timer set, the process's clock counts only whole ticks.
-    module = ModuleType(_MODULE)
-    sys.modules[_MODULE] = module
-    chance = random.getstate()
-    _THREADS.clear()
-    results = []
-    try:
-        for statement in imports:
-            exec(_compiled(statement)[0], vars(module))
-    except Exception:  # noqa: BLE001  (the server has noted why)
-        return {}
-    for number, step in enumerate(steps, 1):
-        results.append(_run_step(step, vars(module), recorder, is_last=number == len(steps)))
-        if results[-1].get("error") == Hang.__name__:
-            break
-    if hasattr(vars(module).get("monkeypatch"), "undo"):
-        module.monkeypatch.undo()
-    seconds = max(thread_time() - used, _WAITING_SHARE * (perf_counter() - started))
-    is_unstable = bool(_THREADS) or random.getstate() != chance
-    return {
-        "steps": results,
-        "seconds": seconds,
-        "is_unstable": is_unstable,
-        "comparisons": recorder.take_comparisons(),
-    }
-
-
 def compile_ahead(steps: list[str]) -> None:
     """Compile steps before a fork, so that later forks need not do it again."""
     for step in steps:
         with contextlib.suppress(Exception):  # The step will meet the error again.
-            _compiled(step)
+            compiled(step)
 
 
-def note_threads() -> None:
-    """Have the start of a thread noted, since the order in which threads run is left to chance."""
-    start = threading.Thread.start
-
-    def start_and_note(thread: threading.Thread) -> None:
-        _THREADS.append(thread.name)
-        start(thread)
-
-    threading.Thread.start = start_and_note  # type: ignore[method-assign,assignment]
-
-
-def _run_step(
-    step: str, names: dict[str, Any], recorder: Recorder, is_last: bool
-) -> dict[str, Any]:
+def run_step(step: str, names: dict[str, Any], recorder: Recorder, is_last: bool) -> dict[str, Any]:
     printed = io.BytesIO()
     stdout = io.TextIOWrapper(printed, "utf-8", "replace", write_through=True)
     sys.stdout = stdout
@@ -99,7 +48,7 @@ def _run_step(
         warnings.simplefilter("always")
         warnings.simplefilter("ignore", ResourceWarning)
         try:
-            code, is_expression = _compiled(step)
+            code, is_expression = compiled(step)
             value = eval(code, names)
             if isinstance(value, CoroutineType):
                 raise NotImplementedError("A scenario has to run its coroutines.")
@@ -117,16 +66,18 @@ def _run_step(
             if isinstance(value, Iterator):
                 result["values"]["(consumed)"] = ""
     sys.stdout = sys.__stdout__
-    output = repr("" if printed.closed else printed.getvalue().decode(errors="replace"))
-    if is_stable(output):
-        result["values"]["(printed)"] = output
+    if not printed.closed:
+        output = repr(printed.getvalue().decode(errors="replace"))
+        if is_stable(output):
+            result["values"]["(printed)"] = output
+    result["values"]["(closed)"] = repr(printed.closed)
     result["values"]["(warnings)"] = repr(sorted({each.category.__name__ for each in warned}))
     result["arcs"] = recorder.take_arcs()
     return result
 
 
 @functools.lru_cache(maxsize=5000)
-def _compiled(step: str) -> tuple[CodeType, bool]:
+def compiled(step: str) -> tuple[CodeType, bool]:
     """Return a step's code, and whether it is an expression."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

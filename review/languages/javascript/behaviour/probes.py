@@ -1,4 +1,4 @@
-"""Adds probes to JavaScript or TypeScript that record which lines run. No line moves."""
+"""Adds probes to JavaScript or TypeScript that record what runs and is compared. No line moves."""
 
 from collections import defaultdict
 
@@ -6,13 +6,15 @@ from tree_sitter import Node
 
 from review.languages.javascript import line_probe
 from review.languages.javascript.behaviour.code import FUNCTION_DECLARATIONS, FUNCTION_VALUES
-from review.parsing.nodes import child, field_text, parts
+from review.parsing.nodes import arguments, child, field_text, parts
 from review.parsing.syntax import COMMENTS
 
 _FUNCTIONS = (*FUNCTION_VALUES, *FUNCTION_DECLARATIONS, "method_definition")
 _NEVER_RUN = ("ambient_declaration", "interface_declaration", "type_alias_declaration")
 _DECLARATIONS = ("lexical_declaration", "variable_declaration", "class_declaration")
 _SHORT_CIRCUITS = ("&&", "||", "??")
+_COMPARING_OPERATORS = ("==", "===", "!=", "!==", "<", "<=", ">", ">=")
+_COMPARING_METHODS = ("startsWith", "endsWith", "includes", "indexOf", "test", "exec", "match")
 
 _Insertion = tuple[int, str]
 
@@ -36,6 +38,12 @@ def with_probes(root: Node, source: bytes, first_number: int) -> tuple[bytes, li
                     insertions.append(probe[0])
                     stack += probe[1:]
                     signatures = dict.fromkeys(_signature_rows(node), owner) | signatures
+                elif owner is not None and (comparison := _comparison_of(node)):
+                    is_first = node.start_byte == comparison.start_byte
+                    function = "councilFirst" if is_first else "councilSecond"
+                    opening = f" {function}({first_number + owner},{comparison.end_byte},"
+                    insertions.append((node.start_byte, opening))
+                    stack.append((node.end_byte, ")"))
                 if owner is not None and not node.child_count and node.type not in COMMENTS:
                     for row in range(node.start_point[0], node.end_point[0] + 1):
                         owners[row].add(owner)
@@ -82,6 +90,25 @@ def _probe(node: Node, call: str) -> list[_Insertion]:
     if parent.type in line_probe.BRANCHES and is_branch:
         return [(node.start_byte, f"{{{call};"), (node.end_byte, "}")]
     return []
+
+
+def _comparison_of(node: Node) -> Node | None:
+    """Return the comparison of which a node is one side, as in `a < b` and `a.startsWith(b)`."""
+    parent = node.parent
+    if parent is None or not node.is_named or node.type in COMMENTS:
+        return None
+    if parent.type == "binary_expression":
+        return parent if field_text(parent, "operator") in _COMPARING_OPERATORS else None
+    call = parent.parent if parent.type in ("member_expression", "arguments") else None
+    method = child(call, "function") if call and call.type == "call_expression" else None
+    if not (call and method and field_text(method, "property") in _COMPARING_METHODS):
+        return None
+    sides = [child(method, "object"), *arguments(call)[:1]]
+    # A call around a part of an optional chain would end the chain there.
+    is_plain = b"?." not in (method.text or b"") and all(
+        each and each.type not in ("super", "spread_element") for each in sides
+    )
+    return call if is_plain and node in sides else None
 
 
 def _is_alternative(node: Node, parent: Node) -> bool:

@@ -28,7 +28,7 @@ _MOST_PARSED_STEPS = 20_000
 
 class JavaScriptScenarios(ScenarioSource):
     def __init__(self, changed: ChangedCode, package: str) -> None:
-        self._changed = changed
+        super().__init__(changed)
         self._modules = Modules(changed.subject.project, package)
         self._around = Surroundings(changed, self._modules)
         self._signatures = Signatures(self._around.with_types.values())

@@ -3,6 +3,7 @@
 A step is an expression, a declaration of one variable or pattern, or statements in braces.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -21,10 +22,11 @@ from review.languages.javascript.behaviour.code import (
 from review.languages.javascript.behaviour.from_types.shapes import ITEM
 from review.languages.javascript.behaviour.from_types.signatures import Signatures
 from review.languages.javascript.behaviour.literals import Verbatim, key_of, value_of
-from review.languages.scenarios.scenario import Opening, Role, Slot, StepParts
+from review.languages.scenarios.scenario import CLOSING_METHODS, Opening, Role, Slot, StepParts
 from review.parsing.nodes import arguments, child, parts
 
 _MOST_POSITIONS = 8
+_CLOSES = re.compile(rf"^(?:await )?([\w$]+)\.(?:{'|'.join(CLOSING_METHODS)})\(")
 _LITERALS = ("string", "template_string", "number", "true", "false", "array", "object")
 
 
@@ -68,7 +70,10 @@ class StepReader:
             return StepParts()
         self._visit(root, None)
         binds, uses = names_in(self._step)
-        return StepParts(binds, uses, self._slots, self._openings, self._removable, follow_ups)
+        closes = frozenset(_CLOSES.findall(self._step))
+        return StepParts(
+            binds, uses, self._slots, self._openings, self._removable, follow_ups, closes
+        )
 
     def _offset(self, byte: int) -> int:
         return byte if self._step.isascii() else len(self._data[:byte].decode(errors="replace"))

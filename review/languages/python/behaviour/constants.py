@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import cycle, islice
 
 from review.languages.python.behaviour import nodes
-from review.languages.python.behaviour.modules import Module, ModuleReader
+from review.languages.python.behaviour.modules import Module
 from review.languages.python.behaviour.signatures import Declarations
 from review.languages.scenarios import patterns
 from review.languages.scenarios.support import ChangedCode
@@ -17,17 +17,22 @@ _TOKEN = re.compile(r"\w+|\S")
 _MOST_TOKENS = 8
 
 
-def of_change(
-    changed: ChangedCode, old: Sequence[Module], modules: ModuleReader, signatures: Declarations
-) -> list[object]:
-    """Return those of the changed functions, with those of the changed lines as about half."""
-    new = list(filter(None, (modules.get(patch.path) for patch in changed.patches)))
+def affected_code(
+    changed: ChangedCode, modules: Sequence[Module], signatures: Declarations
+) -> list[ast.stmt]:
+    """Return the changed functions and their tables, and the functions that the change calls."""
     helpers = filter(None, map(signatures.get, sorted(changed.words)))
-    statements = [
-        *(each for module in (*old, *new) for each in _affected(module, changed)),
+    return [
+        *(each for module in modules for each in _affected(module, changed)),
         *(each.node for each in helpers if isinstance(each.node, nodes.Function)),
     ]
-    near = list(dict.fromkeys(_values(_constant_nodes(statements))))
+
+
+def of_change(
+    changed: ChangedCode, old: Sequence[Module], new: Sequence[Module], affected: Sequence[ast.stmt]
+) -> list[object]:
+    """Return those of the affected code, with those of the changed lines as about half."""
+    near = list(dict.fromkeys(_values(_constant_nodes(affected))))
     removed = {p.path: {i for hunk in p.hunks for i in hunk.removed} for p in changed.patches}
     added = {patch.path: set(patch.added) for patch in changed.patches}
     before = [node for module in old for node in _in_lines(module, removed[module.path])]

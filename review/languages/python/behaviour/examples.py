@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import lru_cache
 from itertools import islice
 
 from review.languages.python.behaviour import nodes
@@ -41,8 +42,10 @@ _BY_METHOD = {
     **dict.fromkeys(("append", "extend", "sort", "insert"), "list"),
     **dict.fromkeys(("get", "items", "keys", "values", "setdefault"), "dict"),
 }
-_ITERATES = ("len", "sum", "sorted", "min", "max", "enumerate", "zip", "iter", "list", "set", "any")
+_TAKES_ITERATOR = ("sum", "sorted", "enumerate", "zip", "iter", "list", "tuple", "set", "any")
+_ITERATES = (*_TAKES_ITERATOR, "len", "min", "max")
 _NAMES_TEXT = re.compile(r"(^|_)(s|text|string|name|word|line|prefix|suffix|sep|path|url|title)$")
+_NAMES_ITERABLE = re.compile(r"(^|_)iter(able|ator)?s?\d?$")
 _NAMES_NUMBER = re.compile(r"(^|_)(n|i|size|count|width|index|length|limit|digits)$|^n(digits|um)")
 
 
@@ -138,10 +141,29 @@ class Examples:
         return [] if arguments is None else [f"{name}({arguments})"]
 
 
+@lru_cache(maxsize=1000)
 def takes_iterator(parameter: DeclaredParameter) -> bool:
     if parameter.annotation is None:
-        return parameter.name == "iterable"
+        # A docstring may call it so, as in "each of the *iterables*" or "*element* is an iterable".
+        name = re.escape(parameter.name)
+        described = rf"\b{name}\b\W+(\w+\W+){{0,3}}iterables?\b|\biterables? \W{name}\b"
+        is_described = re.search(described, ast.get_docstring(parameter.owner.node) or "")
+        return bool(
+            is_described or _NAMES_ITERABLE.search(parameter.name) or _is_read_once(parameter)
+        )
     return bool(re.search(r"(?i)\biter(able|ator)\b", ast.unparse(parameter.annotation)))
+
+
+def _is_read_once(parameter: DeclaredParameter) -> bool:
+    """Return whether all that a function does with a parameter is to go through its items."""
+    inside = list(ast.walk(parameter.owner.node))
+    uses = [each for each in inside if isinstance(each, ast.Name) and each.id == parameter.name]
+    iterated = [each.iter for each in inside if isinstance(each, ast.For | ast.comprehension)]
+    for each in inside:
+        if isinstance(each, ast.Call) and nodes.last_name(each) in _TAKES_ITERATOR:
+            iterated += each.args
+    is_rest = parameter not in parameter.owner.own_parameters
+    return len(uses) == 1 and uses[0] in iterated and not is_rest
 
 
 def _container(name: str, items: list[list[str]], arguments: list[ast.expr]) -> list[str]:

@@ -1,12 +1,12 @@
 """Makes scenarios from signatures, so that code which no test calls is compared too."""
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 
 from review.languages.python.behaviour import modules, nodes
-from review.languages.python.behaviour.examples import Examples
+from review.languages.python.behaviour.examples import Examples, takes_iterator
 from review.languages.python.behaviour.modules import Module, Placed
 from review.languages.python.behaviour.signatures import Declaration, Declarations
 from review.languages.scenarios.scenario import Pieces, Scenario
@@ -59,7 +59,18 @@ class TypedCalls:
             callers = [each for each in functions if not private.isdisjoint(each.mentions)]
             found += [each for each in callers if each.is_public][:_MOST_CALLERS]
             private = {each.name for each in callers if not each.is_public}
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys([*self._inherited(changed, found), *found]))
+
+    def _inherited(
+        self, changed: Collection[Declaration], methods: Sequence[Declaration]
+    ) -> Iterator[Declaration]:
+        """Yield those of some methods that a changed class inherits, as if they were its own."""
+        classes = (each.owner or each for each in changed)
+        for cls in dict.fromkeys(each for each in classes if isinstance(each.node, ast.ClassDef)):
+            known = self._signatures.methods(cls)
+            for method in methods if cls.is_public else ():
+                if method.owner is not cls and known.get(method.name) is method:
+                    yield Declaration(cls.module, method.node, cls)
 
     def scenarios(self, called: Declaration, *, is_internal: bool) -> Iterator[Scenario]:
         is_typed = all(
@@ -127,12 +138,22 @@ class TypedCalls:
         if arguments is None:
             return []
         if choice and isinstance(target.node, nodes.Function) and not arguments:
-            arguments = _any_arguments(target.node)
+            arguments = self._any_arguments(target)
         call = f"{target.name}({arguments})"
         if not isinstance(target.node, ast.ClassDef):
             return _with_named_containers(_finished(called, call))
         use = self.use(called, "instance", choice) if cls else ""
         return [f"instance = {call}", use, "instance"]
+
+    def _any_arguments(self, called: Declaration) -> str:
+        """Write arguments for a function that takes only `*args` or `**kwargs`."""
+        written = []
+        if rest := called.rest_parameter:
+            known = self._examples.of_parameter(rest) if rest.annotation else []
+            written += known[:2] or ["[1, 2]" if takes_iterator(rest) else "3", "'ab c'"]
+        if called.takes_any:
+            written.append("name=1")
+        return ", ".join(written)
 
     def _placed(self, module: Module, statement: ast.stmt) -> Iterator[Placed]:
         """Yield a statement, after imports of the classes and modules that its examples name."""
@@ -143,12 +164,6 @@ class TypedCalls:
             elif known and not known.owner and name not in module.definitions:
                 yield module, nodes.statement(f"from {known.module.name} import {name}")
         yield module, statement
-
-
-def _any_arguments(function: nodes.Function) -> str:
-    """Write arguments for a function that takes only `*args` or `**kwargs`."""
-    written = {"3, 'ab c'": function.args.vararg, "name=1": function.args.kwarg}
-    return ", ".join(text for text, parameter in written.items() if parameter)
 
 
 def _finished(called: Declaration, call: str) -> str:

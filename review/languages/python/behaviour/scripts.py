@@ -1,30 +1,48 @@
 """Writes the script that passes on the old code and fails on the new, for one difference."""
 
 import ast
+import re
 from textwrap import indent
 
 from review.languages.python.behaviour import nodes
-from review.languages.scenarios.scenario import HANG, PRINTED, WARNED, WHOLE, Difference, StepResult
+from review.languages.scenarios.scenario import (
+    CLOSED,
+    HANG,
+    PRINTED,
+    WARNED,
+    WHOLE,
+    Difference,
+    StepResult,
+)
 
 CONSUMED = "(consumed)"
 """The accessor that is present if an iterator raised the error, and not the call that made it."""
 _MONKEYPATCH = "monkeypatch = pytest.MonkeyPatch()"
+_SETS_VARIABLE = re.compile(r"os\.environ\[.+\] = ")
 _HELPERS = {
     "contextlib": "import contextlib",
     "io": "import io",
     "islice": "from itertools import islice",
+    "mock": "from unittest import mock",
+    "os": "import os",
     "signal": "import signal",
+    "tempfile": "import tempfile",
     "warnings": "import warnings",
 }
 _TIME_LIMIT = """\
 def give_up(*_):
-    raise AssertionError("It used to end at once, and does not end in 3 s.")
+    raise TimeoutError
 signal.signal(signal.SIGALRM, give_up)
 signal.alarm(3)
 try:
 {step}
 finally:
-    signal.alarm(0)"""
+    seconds_left = signal.alarm(0)
+    assert seconds_left, "It used to end at once, and does not end in 3 s.\""""
+_CAPTURE = 'with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")) as printed'
+_IN_EMPTY_FOLDER = "with tempfile.TemporaryDirectory() as empty, contextlib.ExitStack() as undo"
+_ENTER_FOLDER = ("undo.callback(os.chdir, os.getcwd())", "os.chdir(empty)")
+_EXITS = ("SystemExit", "KeyboardInterrupt")
 
 
 def write(difference: Difference) -> str:
@@ -35,6 +53,10 @@ def write(difference: Difference) -> str:
         lines[start:] = [
             _block("with pytest.MonkeyPatch.context() as monkeypatch", *lines[start + 1 :])
         ]
+    if any(each.needs_empty_folder for each in (difference.before, difference.after)):
+        lines = [_block(_IN_EMPTY_FOLDER, *_ENTER_FOLDER, *lines)]
+    if any(_SETS_VARIABLE.match(line) for line in lines):
+        lines = [_block("with mock.patch.dict(os.environ)", *lines)]
     body = "\n".join(lines)
     used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     imports = _HELPERS | dict(difference.scenario.imports)
@@ -47,7 +69,8 @@ def _block(header: str, *body: str) -> str:
 
 
 def _tolerating(step: str, result: StepResult) -> str:
-    return _block("with contextlib.suppress(Exception)", step) if result.error else step
+    error = result.error if result.error in _EXITS else "Exception"
+    return _block(f"with contextlib.suppress({error})", step) if result.error else step
 
 
 def _check(step: str, difference: Difference) -> str:
@@ -59,11 +82,10 @@ def _check(step: str, difference: Difference) -> str:
     if difference.after.error == HANG:
         return _TIME_LIMIT.format(step=indent(_tolerating(step, before), "    "))
     if accessor == PRINTED:
-        capture = (
-            'with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")) as printed'
-        )
-        run = _block(capture, _tolerating(step, before))
+        run = _block(_CAPTURE, _tolerating(step, before))
         return f"{run}\nprinted.seek(0)\nassert printed.read() == {old}"
+    if accessor == CLOSED:
+        return f"{_block(_CAPTURE, _tolerating(step, before))}\nassert printed.closed is {old}"
     if accessor == WARNED:
         record = "with warnings.catch_warnings(record=True) as warned"
         run = _block(record, 'warnings.simplefilter("always")', _tolerating(step, before))

@@ -78,6 +78,12 @@ class Declaration:
         ]
 
     @property
+    def rest_parameter(self) -> DeclaredParameter | None:
+        """Return the parameter that takes all further positional arguments."""
+        rest = self.node.args.vararg if isinstance(self.node, nodes.Function) else None
+        return DeclaredParameter(rest.arg, self._type_of(rest), None, self) if rest else None
+
+    @property
     def takes_any(self) -> bool:
         return isinstance(self.node, nodes.Function) and self.node.args.kwarg is not None
 
@@ -128,6 +134,11 @@ class Declarations:
 
     def methods(self, cls: Declaration) -> dict[str, Declaration]:
         return {name: m for each in reversed(self.lineage(cls)) for name, m in each.methods.items()}
+
+    def parameter(self, callee: str, name: str) -> DeclaredParameter | None:
+        called = self.get(callee)
+        known = [*self.parameters(called)[0], called.rest_parameter] if called else []
+        return next((each for each in known if each and each.name == name), None)
 
     def parameters(self, called: Declaration) -> tuple[list[DeclaredParameter], bool]:
         """Return what a call takes, and whether it takes other options too."""

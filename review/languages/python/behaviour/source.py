@@ -20,6 +20,7 @@ from review.languages.python.behaviour import (
 from review.languages.python.behaviour.examples import Examples, takes_iterator
 from review.languages.python.behaviour.from_types import TypedCalls
 from review.languages.python.behaviour.modules import Module, ModuleReader
+from review.languages.python.behaviour.rewrites import Rewrites
 from review.languages.python.behaviour.signatures import Declaration, Declarations
 from review.languages.python.behaviour.source_tests import SourceTest
 from review.languages.scenarios.scenario import (
@@ -61,11 +62,12 @@ _STANDARD_CONVERSIONS = (
 
 class PythonSource(ScenarioSource):
     def __init__(self, changed: ChangedCode) -> None:
-        self._changed = changed
+        super().__init__(changed)
         self._modules = ModuleReader(changed.subject.project)
         # Only what the old code takes can be compared.
         trees = {patch.path: nodes.parse("\n".join(patch.old)) for patch in changed.patches}
         self._old = [Module(self._modules, path, tree) for path, tree in trees.items() if tree]
+        self._new = list(filter(None, map(self._modules.get, trees)))
         self._signatures = Declarations(
             [*self._old, *filter(None, map(self._modules.get, self._nearby()))]
         )
@@ -74,6 +76,10 @@ class PythonSource(ScenarioSource):
         self._parts = lru_cache(maxsize=20_000)(step_parts.take_apart)
 
     def seeds(self) -> Sequence[Scenario]:
+        return self._seeds
+
+    @cached_property
+    def _seeds(self) -> list[Scenario]:
         # Every test gives one scenario before any gives a second.
         rows = zip_longest(*map(from_tests.of_test, self._tests()))
         tested = list(islice(filter(None, chain.from_iterable(rows)), _MOST_SEEDS))
@@ -97,14 +103,16 @@ class PythonSource(ScenarioSource):
     def literals(self, value: object, role: Role | None) -> Sequence[str]:
         if isinstance(value, float) and not math.isfinite(value):
             return [f"float('{value}')"]
-        called = self._signatures.get(role.callee) if role and isinstance(value, list) else None
-        parameters = self._signatures.parameters(called)[0] if called else []
-        if role and any(takes_iterator(each) for each in parameters if each.name == role.parameter):
+        parameter = self._signatures.parameter(*role) if role and isinstance(value, list) else None
+        if parameter and takes_iterator(parameter):
             return [repr(value), repr(value), f"iter({value!r})"]
         return [repr(value)]
 
     def constants(self) -> Sequence[object]:
-        return constants.of_change(self._changed, self._old, self._modules, self._signatures)
+        return constants.of_change(self._changed, self._old, self._new, self._affected)
+
+    def rewrites(self, scenario: Scenario, index: int) -> Sequence[Scenario]:
+        return self._rewrites.of_step(scenario, index, self.parts(scenario.steps[index]).slots)
 
     def conversions(self, value: object) -> Pieces:
         templates: Pieces = dict.fromkeys(_CONVERSIONS.get(type(value), ()), ())
@@ -151,6 +159,22 @@ class PythonSource(ScenarioSource):
     def script(self, difference: Difference) -> str:
         return scripts.write(difference)
 
+    @cached_property
+    def _affected(self) -> list[ast.stmt]:
+        return constants.affected_code(self._changed, [*self._old, *self._new], self._signatures)
+
+    @cached_property
+    def _rewrites(self) -> Rewrites:
+        lines = (
+            line
+            for patch in self._changed.patches
+            for hunk in patch.hunks
+            for line in (*(patch.old[i] for i in hunk.removed), *(patch.new[i] for i in hunk.added))
+        )
+        affected = "\n".join(map(ast.unparse, self._affected))
+        imports = tuple(dict(each for seed in self._seeds for each in seed.imports).items())
+        return Rewrites(self._signatures, "\n".join(lines), affected, imports)
+
     def _nearby(self) -> list[str]:
         """List the package's other modules, those that use a changed function first."""
         project = self._changed.subject.project
@@ -177,12 +201,15 @@ class PythonSource(ScenarioSource):
         """Return the public functions through which the change can be reached, on both sides."""
         changed = [each for each in self._signatures.all if each.module in self._old]
         changed = [each for each in changed if self._is_changed(each)]
-        new = filter(None, (self._modules.get(patch.path) for patch in self._changed.patches))
-        remaining = {(each.module.path, each.name) for each in Declarations(new).all}
+        old, new = (
+            {(each.module.path, each.name) for each in Declarations(side).all}
+            for side in (self._old, self._new)
+        )
+        removed = old - new
         return [
             each
             for each in self._calls.entry_points(changed)
-            if each.module not in self._old or (each.module.path, each.name) in remaining
+            if (each.module.path, each.name) not in removed
         ][:_MOST_ENTRY_POINTS]
 
     def _is_changed(self, declaration: Declaration) -> bool:

@@ -30,6 +30,11 @@ class SourceTest:
     def statements(self, given: set[str]) -> list[Placed]:
         """Return its set-up and its body. The parameters that are `given` need no fixture."""
         inlining = _Inlining(self, set(given))
+        for name in self._unasked_fixtures():
+            inlining.add_fixture(name)
+        set_up = self.file.definitions.get("setup_function")
+        if isinstance(set_up, nodes.Function) and not self.members:
+            inlining.add_body(self.file, set_up.body)
         for name in _SET_UP:
             module, method = self.members.get(name, (self.module, None))
             if isinstance(method, nodes.Function):
@@ -37,6 +42,22 @@ class SourceTest:
         inlining.add_fixtures(self.function)
         inlining.add_body(self.module, self.function.body)
         return inlining.statements
+
+    def _unasked_fixtures(self) -> Iterator[str]:
+        """Name the fixtures that apply to it and are not among its parameters."""
+        modules = [*reversed([*self.file.modules.conftests(self.file.path)]), self.file]
+        members = (member for _, member in self.members.values())
+        for each in (*(each for module in modules for each in module.tree.body), *members):
+            if isinstance(each, nodes.Function) and _is_automatic(each):
+                yield each.name
+        for mark in self.decorators:
+            if isinstance(mark, ast.Call) and nodes.last_name(mark) == "usefixtures":
+                yield from (str(each.value) for each in mark.args if isinstance(each, ast.Constant))
+
+
+def _is_automatic(fixture: nodes.Function) -> bool:
+    calls = (each for each in fixture.decorator_list if isinstance(each, ast.Call))
+    return any(ast.unparse(option) == "autouse=True" for call in calls for option in call.keywords)
 
 
 def find_tests(file: Module) -> Iterator[SourceTest]:
@@ -87,11 +108,12 @@ class _Inlining:
         for argument, default in zip(arguments[::-1], function.args.defaults[::-1], strict=False):
             self.statements.append((self._test.module, nodes.assignment(argument.arg, default)))
         for argument in arguments:
-            if argument.arg not in self._done:
-                self._done.add(argument.arg)
-                self._add_fixture(argument.arg)
+            self.add_fixture(argument.arg)
 
-    def _add_fixture(self, name: str) -> None:
+    def add_fixture(self, name: str) -> None:
+        if name in self._done:
+            return
+        self._done.add(name)
         file = self._test.file
         places = [self._test.members.get(name)]
         for module in (file, *file.modules.conftests(file.path)):
@@ -99,7 +121,7 @@ class _Inlining:
         for module, fixture in filter(None, places):
             if isinstance(fixture, nodes.Function):
                 self.add_fixtures(fixture)
-                self.add_body(module, _fixture_body(name, fixture))
+                self.add_body(module, _fixture_body(name, fixture, self._test.id))
                 return
         if name in _BUILT_IN_FIXTURES:
             value = nodes.expression(_BUILT_IN_FIXTURES[name])
@@ -138,15 +160,21 @@ def _takes_self(function: nodes.Function) -> bool:
     return any(argument.arg in ("self", "cls") for argument in function.args.args[:1])
 
 
-def _fixture_body(name: str, fixture: nodes.Function) -> list[ast.stmt]:
+def _fixture_body(name: str, fixture: nodes.Function, test_id: str) -> list[ast.stmt]:
     """Return a fixture's statements up to its value, with its first parameter if it has some."""
     calls = [each for each in fixture.decorator_list if isinstance(each, ast.Call)]
     values = [k.value for call in calls for k in call.keywords if k.arg == "params"]
     first = next((each for value in values for each in getattr(value, "elts", ())), None)
 
     def change(node: ast.AST) -> ast.AST | None:
-        is_parameter = isinstance(node, ast.Attribute) and ast.unparse(node) == "request.param"
-        return first if is_parameter else None
+        match node:
+            case ast.Attribute(ast.Name("request"), "param"):
+                return first
+            case ast.Attribute(ast.Attribute(ast.Name("request"), "cls"), "__name__"):
+                return ast.Constant(test_id.split("::")[-2])
+            case ast.Attribute(ast.Attribute(ast.Name("request"), "cls" | "instance"), member, use):
+                return ast.Name(member, use)
+        return None
 
     return _up_to_value(name, [nodes.rewritten(each, change) for each in fixture.body])
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 from review.languages.python.behaviour import nodes
 from review.languages.python.behaviour.from_types import TypedCalls
 from review.languages.python.behaviour.signatures import Declarations
-from review.languages.scenarios.scenario import Opening, Role, Slot, StepParts
+from review.languages.scenarios.scenario import CLOSING_METHODS, Opening, Role, Slot, StepParts
 
 _MOST_SLOTS = 80
 _LIBRARIES = ("pathlib", "datetime", "decimal", "io", "json", "os", "re", "uuid")
@@ -35,9 +35,19 @@ def take_apart(step: str, signatures: Declarations, calls: TypedCalls) -> StepPa
         case ast.FunctionDef() if statement.decorator_list:
             reader.read_decorators(statement)
     binds, uses = nodes.names(statement)
-    return StepParts(
-        binds, uses, reader.slots[:_MOST_SLOTS], reader.openings, reader.removable, follow_ups
-    )
+    slots = reader.slots[:_MOST_SLOTS]
+    closes = _closed_by(statement)
+    return StepParts(binds, uses, slots, reader.openings, reader.removable, follow_ups, closes)
+
+
+def _closed_by(statement: ast.stmt) -> frozenset[str]:
+    match statement:
+        case ast.With(items):
+            opened = (each.optional_vars or each.context_expr for each in items)
+            return frozenset(each.id for each in opened if isinstance(each, ast.Name))
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method))) if method in CLOSING_METHODS:
+            return frozenset([name])
+    return frozenset()
 
 
 class _Reader:
@@ -62,7 +72,7 @@ class _Reader:
             self.read(node.value, _assigned_role(node.targets[0]))
             return
         if isinstance(node, ast.List | ast.Set):
-            self._add_removable_items(node.elts)
+            self.removable += _with_commas(list(map(self._span, node.elts)))
         body = getattr(node, "body", None)
         if isinstance(body, list):
             self._add_removable_lines(body if len(body) > 1 else [])
@@ -108,9 +118,11 @@ class _Reader:
         callee = known.name if known else callee
         parameters, takes_any = self._signatures.parameters(known) if known else ([], False)
         positional = [each.name for each in parameters if each.is_positional]
+        rest = known.rest_parameter if known else None
         given = set()
         for index, argument in enumerate(call.args):
-            name = positional[index] if index < len(positional) else str(index)
+            name = rest.name if rest else str(index)
+            name = positional[index] if index < len(positional) else name
             given.add(name)
             self.read(argument, None if isinstance(argument, ast.Starred) else Role(callee, name))
         for keyword in call.keywords:
@@ -119,15 +131,19 @@ class _Reader:
         arguments: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
         if any(isinstance(each, ast.GeneratorExp) for each in arguments):
             return
-        self._add_removable_items(sorted(arguments, key=self._span))
+        # Without an earlier positional argument, the later ones would go to other parameters.
+        needed = call.args[: min(len(call.args) - 1, len(positional)) if rest else -1]
+        ordered = sorted(arguments, key=self._span)
+        spans = _with_commas(list(map(self._span, ordered)))
+        self.removable += [
+            span for each, span in zip(ordered, spans, strict=True) if each not in needed
+        ]
         if known or call.keywords:
             given.update(each.name for each in parameters if not each.is_keyword)
+            given.update([rest.name] if rest else [])
             template = ", {name}={value}" if arguments else "{name}={value}"
             end = self._span(call)[1] - 1
             self.openings.append(Opening(end, callee, frozenset(given), template, takes_any))
-
-    def _add_removable_items(self, items: Sequence[ast.expr | ast.keyword]) -> None:
-        self.removable += _with_commas(list(map(self._span, items)))
 
     def _add_removable_lines(self, parts: Sequence[ast.stmt | ast.expr]) -> None:
         for part in parts:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from review.languages.scenarios import patterns
+from review.languages.scenarios import patterns, values
 from review.languages.scenarios.scenario import ComparedValues
 
 _LONGEST_RESIZED = 1100
@@ -27,6 +27,21 @@ def satisfying(value: object, compared: ComparedValues, chance: random.Random) -
         if edited is not None:
             return edited
     return None
+
+
+def shifted(value: object, compared: ComparedValues, chance: random.Random) -> object | None:
+    """Return a literal with a number in it moved by as much as two compared numbers are apart."""
+    if compared.kind != "number":
+        return None
+    distance = number_of(compared.second) - number_of(compared.first)
+    shift = chance.choice((1, 1, -1)) * distance + chance.choice((0, 0, 1, -1))
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return value + (shift if isinstance(value, float) else round(shift))
+    numbers = list(values.DIGITS.finditer(value)) if isinstance(value, str) else []
+    if not numbers:
+        return None
+    digits = chance.choice(numbers)
+    return values.with_digits(digits, int(digits[0]) + shift)
 
 
 def number_of(text: str) -> float:

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from review.languages.scenarios.scenario import (
@@ -11,11 +11,12 @@ from review.languages.scenarios.scenario import (
     Slot,
 )
 from review.languages.scenarios.support import ScenarioSource
-from review.languages.scenarios.values import ValueVariations
+from review.languages.scenarios.values import ValueVariations, edges, types_in
 from review.verification.behaviour.mutations import comparison_hints
 from review.verification.behaviour.mutations.focus import ChangeFocus
 
 _HINT_ATTEMPTS = 8
+_MOST_SWEPT = 5
 _MATCHING_SHARE = 0.6
 _CONVERTED_SHARE = 0.5
 _OF_EACH_KIND: tuple[object, ...] = (None, True, 0, 1.5, "", "a", [], [1], {}, {"a": 1}, [{"a": 1}])
@@ -40,6 +41,8 @@ class LiteralEdits:
             return None
         value = self._values.vary(slot.value)
         edited = self._with_value(scenario, index, slot, value)
+        if not types_in(value) <= types_in(slot.value):
+            edited = replace(edited, is_guessed=True)  # An empty container has been given an item.
         return self.with_matching_keys(edited, slot.value, value)
 
     def repeat_value(self, scenario: Scenario, index: int) -> Scenario | None:
@@ -75,6 +78,14 @@ class LiteralEdits:
         edited = scenario.edited(index, slot.start, slot.end, text, converted.get(text, ()))
         return replace(edited, is_guessed=True)
 
+    def edge_cases(self, scenario: Scenario) -> Iterator[Scenario]:
+        """Give each of a few literals each of its edge values."""
+        literals = self._literals(scenario)[::-1]
+        literals.sort(key=lambda each: -self._focus.weight(*each[1].role or ()))
+        for index, slot in literals[:_MOST_SWEPT]:
+            for value in edges(slot.value):
+                yield self._with_value(scenario, index, slot, value)
+
     def follow_comparison(
         self, scenario: Scenario, comparisons: Sequence[ComparedValues]
     ) -> Scenario | None:
@@ -84,10 +95,12 @@ class LiteralEdits:
         for compared in self._chance.choices(comparisons, weights, k=_HINT_ATTEMPTS):
             if compared.kind == "number":
                 self._values.add_boundary(comparison_hints.number_of(compared.second))
-            for index, slot in literals:
-                value = comparison_hints.satisfying(slot.value, compared, self._chance)
-                if value is not None:
-                    return self._with_value(scenario, index, slot, value)
+            # No literal has the compared value if the code has worked it out from one.
+            for edit in (comparison_hints.satisfying, comparison_hints.shifted):
+                for index, slot in literals:
+                    value = edit(slot.value, compared, self._chance)
+                    if value is not None:
+                        return self._with_value(scenario, index, slot, value)
         return None
 
     def with_matching_keys(self, scenario: Scenario, old: object, new: object) -> Scenario:

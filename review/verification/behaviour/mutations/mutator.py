@@ -1,7 +1,9 @@
 """Chooses which edits to make to a scenario, and to which of its steps."""
 
 import random
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 from review.languages.scenarios.scenario import (
     Scenario,
@@ -22,6 +24,9 @@ _HINTED_SHARE = 0.2
 _FOLLOW_UP_SHARE = 0.15
 _LOOK_SHARE = 0.4
 _ATTEMPTS = 12
+_MOST_PLANNED = 12
+_PLANNED_AT_ONCE = 6
+_PLANS_UNDER_WAY = 10
 
 
 class Mutator:
@@ -49,7 +54,47 @@ class Mutator:
             *[self._steps.add_step] * 2,
             self._steps.add_sequel,
             self._steps.rearrange,
+            *[self._rewrite] * 2,
         ]
+        self._plans: deque[Iterator[Scenario | None]] = deque()
+
+    def plan(self, parents: Iterable[Parent]) -> None:
+        """Have the likeliest edits of some scenarios made once each, and not left to chance."""
+        for parent in parents:
+            if parent.runs_change:
+                self._plans.appendleft(self._likeliest_edits(parent))
+            elif parent.comparisons:
+                self._plans.append(self._hinted_edits(parent))
+
+    def planned(self, count: int) -> list[Scenario]:
+        """Return the next of the planned edits."""
+        made: list[Scenario] = []
+        while self._plans and len(made) < count:
+            plan = self._plans.popleft()
+            if edits := list(islice(plan, _PLANNED_AT_ONCE)):
+                made += filter(None, edits)
+                self._plans.insert(_PLANS_UNDER_WAY, plan)
+        return made
+
+    def _likeliest_edits(self, parent: Parent) -> Iterator[Scenario | None]:
+        scenario = focused(self._source, parent.scenario, max(parent.reaching))
+        rewritten = [
+            each
+            for index in range(len(scenario.steps))
+            for each in self._source.rewrites(scenario, index)
+        ]
+        yield from self._chance.sample(rewritten, min(len(rewritten), _MOST_PLANNED))
+        yield from self._literals.edge_cases(scenario)
+        yield from self._hinted_edits(parent)
+
+    def _hinted_edits(self, parent: Parent) -> Iterator[Scenario | None]:
+        count = min(len(parent.comparisons), _MOST_PLANNED)
+        for compared in self._chance.sample(parent.comparisons, count):
+            yield self._literals.follow_comparison(parent.scenario, [compared])
+
+    def _rewrite(self, scenario: Scenario, index: int) -> Scenario | None:
+        known = self._source.rewrites(scenario, index)
+        return self._chance.choice(known) if known else None
 
     def mutate(self, parent: Parent) -> Scenario:
         """Change a scenario in a few ways."""

@@ -164,3 +164,33 @@ def test_comments_layout_and_new_functions_are_not_compared(compared):
     new = '// Empty.\n  if ((!items.length)) return ""\n'
     new = FIRST.replace(GUARD, new) + "export const last = (items) => items.at(-1);\n"
     assert compared({"shop.mjs": FIRST}, FIRST, new).behaviour is None
+
+
+def test_a_boundary_that_only_a_comparison_shows_is_found(compared):
+    shop = "export function isBulk(grams: number) {\n  return(grams)>7919*613 || [grams].includes(-1);\n}\n"
+    result = compared({"shop.ts": shop, "package.json": MODULE}, ">", ">=")
+    assert cells(result) == [("isBulk(4854347)", "false", "true")]
+
+
+@pytest.mark.parametrize(
+    ("action", "is_compared"),
+    [
+        ('fs.writeFileSync("notes", "")', False),
+        ('execFileSync("true")', False),
+        ('fs.writeFileSync(`${fs.mkdtempSync(`${tmpdir()}/a`)}/notes`, "")', True),
+    ],
+)
+def test_an_input_may_change_only_its_own_temporary_files(compared, action, is_compared):
+    shop = f"""\
+import fs from "node:fs";
+import {{ execFileSync }} from "node:child_process";
+import {{ tmpdir }} from "node:os";
+
+export function save() {{
+  {action};
+  return 1;
+}}
+"""
+    result = compared({"shop.js": shop, "package.json": MODULE}, "return 1", "return 2")
+    assert bool(result.findings) == is_compared
+    assert bool(result.behaviour.not_compared) != is_compared

@@ -282,3 +282,9 @@ def test_a_secret_is_neither_shown_nor_stored(compared):
     secret = credentials.github()
     shop = f"TOKEN = '{secret}'\n\ndef header(n: int):\n    return 'Bearer ' + TOKEN\n"
     assert secret not in repr(compared({"shop.py": shop}, "Bearer", "Token"))
+
+
+def test_removed_lines_that_no_input_has_run_are_counted(compared):
+    removed = "    if len(values) > 10**6:\n        return 0\n"
+    files = {"shop.py": MEAN.replace(GUARD, removed + GUARD), "test_shop.py": MEAN_TEST}
+    assert compared(files, removed, "").behaviour.line.endswith("which ran 1 of 2 changed lines.")
