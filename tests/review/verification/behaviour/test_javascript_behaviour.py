@@ -167,8 +167,8 @@ def test_comments_layout_and_new_functions_are_not_compared(compared):
 
 
 def test_a_boundary_that_only_a_comparison_shows_is_found(compared):
-    shop = "export function isBulk(grams: number) {\n  return(grams)>7919*613 || [grams].includes(-1);\n}\n"
-    result = compared({"shop.ts": shop, "package.json": MODULE}, ">", ">=")
+    shop = "/** @param {number} grams */\nexport function isBulk(grams) {\n  return(grams)>7919*613 || [grams].includes(-1);\n}\n"
+    result = compared({"shop.js": shop, "package.json": MODULE}, ">", ">=")
     assert cells(result) == [("isBulk(4854347)", "false", "true")]
 
 
