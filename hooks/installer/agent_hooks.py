@@ -178,7 +178,7 @@ def _file_out_of_gits_reach(repo: Repo, agent: Agent) -> HookFile | None:
 
     Claude Code has no such file, and gets `fallback_hooks` instead.
     """
-    return _user_file(repo, agent) if agent.is_tried and known_repos.load(repo).enabled else None
+    return _user_file(repo, agent) if known_repos.load(repo).enabled else None
 
 
 def _file_at(repo: Repo, agent: Agent, path: Path, *, shared: bool) -> HookFile:

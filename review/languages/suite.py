@@ -157,6 +157,8 @@ class SuiteResult:
     """The test files that reach the change, and that a test command has stopped running."""
     counted: int = 0
     """The number of tests that passed by a command's output, and are not `passed` in `cases`."""
+    printed: str = ""
+    """The output of a test command that has passed by its status alone. It is not redacted."""
     marks: frozenset[int] = frozenset()
     """The numbers of the marks that a control run has left."""
     seconds: float = 0.0
@@ -192,6 +194,7 @@ class SuiteResult:
         self.opened_tests |= later.opened_tests
         self.dropped_tests |= later.dropped_tests
         self.counted += later.counted
+        self.printed += later.printed
         self.seconds += later.seconds
         self.read = None if self.read is None or later.read is None else self.read | later.read
 

@@ -110,6 +110,7 @@ def read(
         if cases is None and job.tests is None:
             endings.require_status(checkout.subject, suite, printed, all_steps)
         result.add([of_command(suite, "loaded" if is_counted else "passed")])
+        result.printed = "" if is_counted else output
         is_complete = True
     elif not (result.having("failed") and reached_end):
         text = output.strip() or f"It ended with status {run.exit_code}, and printed nothing."

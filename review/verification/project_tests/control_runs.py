@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from review import languages
-from review.languages.command import left_out, loaded_files, scripts, starting_tasks, steps
+from review.languages.command import left_out, loaded_files, new_output, scripts, starting_tasks, steps
 from review.languages.command.declared import SETTINGS_FILE
 from review.languages.marks import cases, insertion
 from review.languages.marks.cases import WrittenTest
@@ -22,12 +22,13 @@ from review.verification.project_tests.changed_code import ChangedFile
 from review.verification.project_tests.omitted_tests import OmittedTest
 from review.verification.project_tests.suite_run import SuiteRun
 from review.verification.run_context import RunContext
-from shared.file_kinds import is_source
-from shared.text import join_names
+from shared.file_kinds import is_source, is_test
+from shared.text import join_names, one_line
 
 _LEAST_SECONDS = 60.0
 _SLOWER = 5
 _MOST_PROGRAMS = 6
+_LONGEST_LINE = 80
 _NOT_CODE = b"\n) ] } a deliberate fault ( [ {\n"
 _SHOW_FAILURES = (
     f"Let a test that fails there fail the command, or give [[tests]] in {SETTINGS_FILE} a "
@@ -66,6 +67,7 @@ class ControlRuns:
         self._result = run.result
         self._command = f"`{run.suite.entry.command}`{run.suite.in_folder}"
         self._numbers = itertools.count()
+        self._old_result: SuiteResult | None = None
         subject = context.subject
         project = subject.project
         opened = set(sources) - set(starting_tasks.find(subject, run.suite).paths)
@@ -103,6 +105,7 @@ class ControlRuns:
         elif self._statements and seen.issuperset(self._statements.values()):
             evidence.missed = self._missed(seen)
         evidence.gap = evidence.gap or await self._unnoticed_fault(seen if is_usable else None)
+        evidence.gap = evidence.gap or await self._other_output(marked if is_usable else None)
         return evidence
 
     def _mark_tests(self, paths: Collection[str]) -> list[_TestFile]:
@@ -169,9 +172,8 @@ class ControlRuns:
         unfinished = [file for file in self._test_files if not seen.issuperset(file.marks)]
         if not (unfinished and self._result.having("passed")) or self._is_counted:
             return None
-        files = await asyncio.to_thread(self._marked_tests)
-        before = await self._run(files, old=self._context.changed - files.keys())
-        if before is None or not self._passes(before):
+        before = await self._passing_old_run()
+        if before is None:
             return None
         for file in unfinished:
             if before.marks.intersection(file.marks) - seen:
@@ -181,6 +183,33 @@ class ControlRuns:
                     "Check what ends it",
                 )
         return None
+
+    async def _other_output(self, marked: SuiteResult | None) -> Gap | None:
+        """Find a test program that may report a wrong value in its own words, with status 0."""
+        outputs = [each.printed for each in (self._result, marked) if each]
+        if not outputs[0].strip() or steps.are_known_runners(self._steps):
+            return None
+        before = await self._passing_old_run()
+        if before is None:
+            return None
+        patches = [patch for patch in self._context.subject.patches if not is_test(patch.path)]
+        if lines := new_output.unexplained(outputs, before.printed, patches):
+            return Gap(
+                f"{self._command} ends with status 0 and no totals, but prints "
+                f"`{one_line(lines[0], _LONGEST_LINE)}`, which it does not with the old code",
+                "If that is no failure, have the tests print their totals. If it is one, have "
+                "them end with another status",
+            )
+        return None
+
+    async def _passing_old_run(self) -> SuiteResult | None:
+        """Return the result of the marked tests on the old code, if they pass there."""
+        if self._old_result is None:
+            files = await asyncio.to_thread(self._marked_tests)
+            old = {path for path in self._context.changed - files.keys() if not is_test(path)}
+            self._old_result = await self._run(files, old)
+        result = self._old_result
+        return result if result and self._passes(result) else None
 
     async def _are_marks_lost(self, seen: Collection[int]) -> bool:
         """Return whether a file's statements run and leave no mark, as with a mock file system."""
@@ -240,7 +269,7 @@ class ControlRuns:
         self, files: Mapping[str, bytes], old: Collection[str] = ()
     ) -> SuiteResult | None:
         """Run the command with some files replaced, unless there are none."""
-        if not files:
+        if not (files or old):
             return None
         # A fault may keep a server from starting, for which a test then waits.
         seconds = min(self._context.seconds, max(_LEAST_SECONDS, _SLOWER * self._result.seconds))

@@ -17,7 +17,8 @@ from shared.text import join_names
 
 MOST_FILES = 60
 _ASSIGNED = re.compile(r"\b([A-Z][A-Z0-9_]+) *[:?]?=")
-_DROP_SILENTLY = ("go", "javascript")
+_JAVA_TEST = re.compile(r"(?m)^\s*@[\w.]*Test\b(?:[^;{]|\{[^;{}]*\}\s*[,)])*?\bvoid\s+(\w+)")
+_DROP_SILENTLY = ("go", "java", "javascript")
 """The ecosystems in which a runner may report nothing of a test that a filter leaves out."""
 
 
@@ -82,6 +83,8 @@ def of_runner(
                 is_filtered = not test.may_skip
             elif language == "go":
                 is_filtered = not statuses and test.name in _go_tests(parsed.data)
+            elif language == "java":
+                is_filtered = not statuses and test.name in _java_tests(parsed.data, by_file[file])
             else:
                 is_filtered = "deselected" in statuses
             if is_filtered and not statuses and run.mapped:
@@ -134,6 +137,15 @@ def _go_tests(source: bytes) -> tuple[str, ...]:
     from review.languages.go import sources
 
     return sources.test_names(source.decode(errors="replace"))
+
+
+def _java_tests(source: bytes, reported: Sequence[CaseResult]) -> set[str]:
+    """Return a file's test methods, unless the runner gives some of its tests other names."""
+    text = source.decode(errors="replace")
+    names = {case.base_name.rpartition("::")[2] for case in reported if case.test}
+    if not all(re.search(rf"\s{re.escape(name)}\s*\(", text) for name in names):
+        return set()
+    return set(_JAVA_TEST.findall(text)) if "abstract class" not in text else set()
 
 
 def _is_of(case: CaseResult, name: str) -> bool:

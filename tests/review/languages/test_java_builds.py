@@ -218,3 +218,14 @@ def test_gradle_runs_single_tests_from_the_users_cache(gradle_shop, sandbox, hom
 @pytest.mark.long
 def test_gradle_tests_a_changed_project_and_those_that_need_it(gradle_shop, mapped_review):
     check_selection(gradle_shop, mapped_review)
+
+
+@pytest.mark.long
+def test_a_method_that_the_build_filters_out_is_not_taken_to_pass(maven_shop, sandbox):
+    test = (maven_shop.root / TEST_FILE).read_text()
+    tagged = test.replace("@ParameterizedTest", '@Tag("slow")\n    @ParameterizedTest')
+    build = (maven_shop.root / "app/pom.xml").read_text()
+    filtering = build.replace("<properties>", "<properties><excludedGroups>slow</excludedGroups>")
+    maven_shop.commit({TEST_FILE: tagged, "app/pom.xml": filtering})
+    result, _ = reviewed(maven_shop, {CART_FILE: CART.replace("a + b", "b")}, sandbox("auto"))
+    assert result.reason == f"adds in {TEST_FILE} did not run, and it uses the changed total"

@@ -31,6 +31,7 @@ _SAME_AS = {
     **dict.fromkeys(("object", "Hashable"), "Any"),
     **dict.fromkeys(("AnyStr", "string"), "str"),
     **dict.fromkeys(("Number", "Real"), "float"),
+    **dict.fromkeys(("IO", "file"), "TextIO"),
     "PathLike": "Path",
     "callable": "Callable",
 }
@@ -38,6 +39,7 @@ _LISTS = ("list", "List", "Sequence", "MutableSequence", "Collection", "Iterable
 _SETS = ("set", "Set", "frozenset", "FrozenSet", "AbstractSet")
 _MAPPINGS = ("dict", "Dict", "Mapping", "MutableMapping")
 _BY_METHOD = {
+    **dict.fromkeys(("read", "readline", "readlines", "seek", "write"), "TextIO"),
     **dict.fromkeys(set(dir(str)) - set(dir(list)), "str"),
     **dict.fromkeys(("append", "extend", "sort", "insert"), "list"),
     **dict.fromkeys(("get", "items", "keys", "values", "setdefault"), "dict"),

@@ -151,6 +151,9 @@ class _Closure:
 
     def add(self, module: Module, statement: ast.stmt) -> bool:
         binds, uses = nodes.names(statement)
+        if "__file__" in uses:  # Tests find their data through it.
+            path: dict[str, ast.expr] = {"__file__": ast.Constant(module.path)}
+            return self.add(module, nodes.substituted(statement, path))
         if isinstance(statement, ast.ImportFrom) and statement.level:
             return False
         # A function may use a name that is bound only after it.

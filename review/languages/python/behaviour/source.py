@@ -14,6 +14,7 @@ from review.languages.python.behaviour import (
     from_tests,
     nodes,
     scripts,
+    simplifying,
     source_tests,
     step_parts,
 )
@@ -125,28 +126,8 @@ class PythonSource(ScenarioSource):
         return self._calls.follow_ups(expression, kinds)
 
     def simpler(self, scenario: Scenario) -> Iterator[Scenario]:
-        """Yield it with each variable that is used once replaced by its value."""
-        steps = scenario.steps
-        for index, step in enumerate(steps):
-            match getattr(nodes.parse(step), "body", None):
-                case [ast.Assign([ast.Name(name)], value)]:
-                    users = [
-                        n for n in range(index + 1, len(steps)) if name in self.parts(steps[n]).uses
-                    ]
-                    if len(users) == 1 and name not in nodes.formatted_names(
-                        ast.parse(steps[users[0]])
-                    ):
-                        user = ast.unparse(
-                            nodes.substituted(ast.parse(steps[users[0]]), {name: value})
-                        )
-                        yield scenario.with_steps(
-                            [
-                                *steps[:index],
-                                *steps[index + 1 : users[0]],
-                                user,
-                                *steps[users[0] + 1 :],
-                            ]
-                        )
+        yield from simplifying.without_iterators(scenario)
+        yield from simplifying.with_inlined_variables(scenario, self.parts)
 
     def is_same(self, before: str, after: str) -> bool:
         """Return whether two literals differ only in the order of a set or a dictionary."""

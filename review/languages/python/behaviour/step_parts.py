@@ -106,7 +106,7 @@ class _Reader:
     def _add_slot(self, node: ast.expr, role: Role | None) -> None:
         if nodes.is_literal(node):
             self.slots.append(Slot(*self._span(node), role, True, ast.literal_eval(node)))
-        elif role and not isinstance(node, ast.GeneratorExp):
+        elif isinstance(node, ast.List) or (role and not isinstance(node, ast.GeneratorExp)):
             self.slots.append(Slot(*self._span(node), role, names=nodes.names(node).uses))
 
     def _read_call(self, call: ast.Call) -> None:

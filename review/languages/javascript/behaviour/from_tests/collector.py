@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tree_sitter import Node
 
@@ -211,6 +212,7 @@ class StepCollector:
         if chain[-1] in _TEAR_DOWN:
             return True
         if helper := scope.helpers.get(text(callee_of(call))):
+            self._add_table_calls(given, scope)
             inner = scope.inner(shares_steps=True)
             self._bind(parameters_of(helper), list(map(scope.source, given)), inner)
             self._run(_body(helper), inner)
@@ -235,6 +237,14 @@ class StepCollector:
                 self._bind(patterns[len(values) :], [], inner)
             self._run_test(_body(function), inner)
         return True
+
+    def _add_table_calls(self, given: Sequence[Node], scope: Scope) -> None:
+        """Take a helper's function and table, as in `check(trim, [[" a", "a"]])`, for calls."""
+        for function, table in pairwise(given):
+            source = expression_of(scope.source(table)) if text(function) in self.imports else None
+            for values in tables.inputs_of(source, scope.lookup) if source else ():
+                step = f"{text(function)}({', '.join(values)})"
+                self.lists.append(StepList([*scope.steps, step], len(scope.steps)))
 
     def _macro(self, call: Node, scope: Scope) -> bool:
         """Follow ava's `test(title, macro, ...values)`."""
@@ -262,7 +272,7 @@ class StepCollector:
             if table and table.type == "template_string":
                 return [[row] for row in tables.template_rows(table)]
             rows = self._table(next(iter(arguments(callee)), None), scope)
-            return [_items(row) if maker == "each" else [row] for row in rows]
+            return [tables.items_of(row) if maker == "each" else [row] for row in rows]
         is_loop = last_name(callee) in ("forEach", "map")
         if is_loop and assertions.has_assertion(function, scope.contexts):
             table = arguments(call)[0] if callee.type == "identifier" else child(callee, "object")
@@ -287,7 +297,7 @@ def _order(statement: Node) -> int:
         chain = chain_of(expression)
         if chain[0] in assertions.BLOCKS:
             return 3
-    return 1 if statement.type in FUNCTION_DECLARATIONS else 2
+    return 1 if (child(statement, "declaration") or statement).type in FUNCTION_DECLARATIONS else 2
 
 
 def _awaited(node: Node) -> Node:
@@ -304,11 +314,6 @@ def _body(function: Node) -> list[Node]:
 
 def _is_inlined(value: Node) -> bool:
     return is_constant(value) or value.type in (*_LITERAL_TABLES, "member_expression")
-
-
-def _items(row: str) -> list[str]:
-    value = expression_of(row)
-    return list(map(text, parts(value))) if value and value.type == "array" else [row]
 
 
 def _exported(root: Node, name: str) -> Node | None:

@@ -95,3 +95,15 @@ def _bound_properties(pattern: Node, source: str, value: Node | None) -> Iterato
         else:
             item = f"{source}.{key}" if rest is None else text(rest.pop(key, None)) or UNDEFINED
             yield from _bound(child(part, "value") or part, item)
+
+
+def items_of(row: str) -> list[str]:
+    value = expression_of(row)
+    return list(map(text, parts(value))) if value and value.type == "array" else [row]
+
+
+def inputs_of(table: Node, lookup: Lookup) -> list[list[str]]:
+    """Return the inputs in a table of expected results: its keys, or all but each row's end."""
+    if lookup(unwrapped(table)).type == "object":
+        return [[key] for key in keys_of(table, lookup)]
+    return [items[:-1] for items in map(items_of, rows_of(table, lookup)) if len(items) > 1]
