@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from shared import git
 from shared.daemon import locks
 from shared.file_kinds import is_prose
-from shared.findings import SuiteReport
 from shared.logs import attention, turn_results
 from shared.logs.attention import AttentionItem
 from shared.logs.records import Change
@@ -17,6 +16,7 @@ from shared.logs.turn_results import TurnResult
 from shared.logs.turns import merge_edit
 from shared.logs.view import View
 from shared.paths import Repo
+from shared.results.suite_report import SuiteReport
 from shared.text import one_line, pluralise
 from shared.verification import Verification, verify
 

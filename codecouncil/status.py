@@ -10,12 +10,12 @@ from hooks.installer import agent_hooks, fallback_hooks
 from shared.config import known_repos, settings
 from shared.daemon import launch_info, locks
 from shared.errors import CouncilError
-from shared.findings import Usage
 from shared.logs import attention
 from shared.logs.attention import AttentionItem
 from shared.logs.follower import Follower, LogFollower, ViewT
 from shared.paths import Repo
 from shared.redaction import redact
+from shared.results.review import Usage
 from shared.state_dir import check_trust
 from shared.text import one_line, pluralise
 from shared.verification import Verification

@@ -16,10 +16,12 @@ from review.subject import Patch, Subject
 from shared import git
 from shared.errors import CouncilError
 from shared.file_kinds import is_prose
-from shared.findings import Finding, Review, SuiteReport
+from shared.findings import Finding
 from shared.logs.records import Change, CommitReviewed, Committed
 from shared.paths import path_in_repo, path_in_tree
 from shared.redaction import redact
+from shared.results.review import Review
+from shared.results.suite_report import SuiteReport
 from shared.text import one_line
 
 _RECENT_SECONDS = 3600.0

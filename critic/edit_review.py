@@ -16,9 +16,10 @@ from review.memory import Memory
 from review.modes import LIVE
 from review.panel.seats import Seat
 from shared.files import digest
-from shared.findings import Finding, Review, ReviewFailure
+from shared.findings import Finding
 from shared.logs.records import Reviewed
 from shared.paths import Repo
+from shared.results.review import Review, ReviewFailure
 
 
 class EditReviewer:

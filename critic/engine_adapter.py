@@ -26,12 +26,13 @@ from shared.code.snapshots import Snapshot, SnapshotStore, capture_file
 from shared.config.suite_access import SuiteAccess, repository_of
 from shared.file_kinds import skip_reason_by_settings
 from shared.files import digest
-from shared.findings import Author, Finding, Origin, Review, ReviewFailure
+from shared.findings import Author, Finding, Origin
 from shared.logs.follower import Follower
 from shared.logs.records import Configured, Tracked
 from shared.logs.sessions import Session
 from shared.logs.view import View
 from shared.paths import Repo, path_in_repo, path_in_tree, user_rules_folder
+from shared.results.review import Review, ReviewFailure
 
 ClaimExtraction = asyncio.Task[tuple[Statement, ...] | ReviewFailure]
 """A model call that extracts the claims from an agent's final message."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from shared.daemon.lifecycle import TICK_SECONDS
-from shared.findings import ReviewFailure
+from shared.results.review import ReviewFailure
 
 _BURST_CALLS = 3
 _MAX_BACKOFF_SECONDS = 30.0

@@ -14,7 +14,7 @@ from critic.tasks import INTERNAL_FAILURE, BackgroundTasks
 from critic.turns.stop_tracker import StopTracker
 from critic.turns.stops import Stop
 from shared.daemon.lifecycle import TICK_SECONDS
-from shared.findings import ReviewFailure
+from shared.results.review import ReviewFailure
 
 _MAX_PARALLEL_REVIEWS = 3
 

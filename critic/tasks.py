@@ -8,8 +8,8 @@ from typing import Any
 from shared.daemon import locks
 from shared.daemon.waker import Waker
 from shared.files import is_disk_full
-from shared.findings import ReviewFailure
 from shared.paths import Repo
+from shared.results.review import ReviewFailure
 
 INTERNAL_FAILURE = ReviewFailure(
     "A review failed inside CodeCouncil: please report the traceback.", content=True

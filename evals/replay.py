@@ -18,9 +18,10 @@ from review.panel.seats import Seat
 from review.subject import Patch, Subject
 from shared import git, temp_dirs
 from shared.code.snapshots import Snapshot, capture
-from shared.findings import Author, Finding, Review, Usage
+from shared.findings import Author, Finding
 from shared.logs.records import Said
 from shared.redaction import redact
+from shared.results.review import Review, Usage
 
 
 class Attempt(Struct, frozen=True, kw_only=True):

@@ -11,7 +11,8 @@ from msgspec import Struct
 from evals.case import Case, Label
 from shared.code.anchors import overlap, quoted_line_numbers
 from shared.code.blocks import enclosing
-from shared.findings import Finding, Usage
+from shared.findings import Finding
+from shared.results.review import Usage
 
 if TYPE_CHECKING:  # The reflector needs `rate`, and not the review engine that this would load.
     from evals.replay import Attempt

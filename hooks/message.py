@@ -5,8 +5,9 @@ A message stays under 10,000 characters, which is the most that the agent's clie
 
 from collections.abc import Container, Sequence
 
-from shared.findings import Finding, Proof, UnrunnablePackage
+from shared.findings import Finding, Proof
 from shared.logs.sessions import REBUTTAL_MARK
+from shared.results.suite_report import UnrunnablePackage
 from shared.text import one_line, pluralise, printable, quoted, truncate_middle
 
 _FINDINGS_BUDGET = 9000

@@ -4,7 +4,7 @@ from datetime import date
 
 from msgspec import Struct, field
 
-from shared.findings import Finding, Usage
+from shared.findings import Finding
 from shared.logs.follower import LogFollower
 from shared.logs.records import (
     Asked,
@@ -27,6 +27,7 @@ from shared.logs.records import (
 )
 from shared.logs.view import View
 from shared.paths import Repo
+from shared.results.review import Usage
 from shared.text import truncate_middle
 
 UNRECORDED = "unrecorded"

@@ -12,9 +12,9 @@ from reflector.history import UNRECORDED, History, Tally, Totals
 from reflector.rules import rulebook
 from reflector.rules.file_format import parse
 from review.context import knowledge, review_rules
-from shared.findings import Usage
 from shared.logs.records import Missed, Proposed
 from shared.paths import Repo
+from shared.results.review import Usage
 from shared.verification import VerificationStatus
 
 

@@ -21,12 +21,13 @@ from shared import process_tree
 from shared.config import settings
 from shared.errors import CouncilError
 from shared.files import digest
-from shared.findings import Finding, Severity, Usage
+from shared.findings import Finding, Severity
 from shared.llm.gateway import Gateway, TokenBudget, prompt_saver
 from shared.llm.model_errors import ModelError
 from shared.logs.records import Grade, Graded, Learned, Spent
 from shared.paths import Repo
 from shared.redaction import redact
+from shared.results.review import Usage
 from shared.text import one_line, quoted, truncate_middle
 
 _SPENDING_SECONDS = 5.0

@@ -24,8 +24,10 @@ from review.verification.behaviour.reporting import compare_behaviour
 from review.verification.run_context import RunContext, Verifier
 from shared.behaviour import BehaviourReport
 from shared.file_kinds import is_prose
-from shared.findings import Finding, ReportLine, Review, ReviewFailure, ReviewOutcome, SuiteReport
+from shared.findings import Finding
 from shared.llm.gateway import TokenBudget
+from shared.results.review import ReportLine, Review, ReviewFailure, ReviewOutcome
+from shared.results.suite_report import SuiteReport
 from shared.text import join_names
 from shared.verification import verify
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from review.sandbox.detect import Sandbox
-from shared.findings import Review, Severity
+from shared.findings import Severity
+from shared.results.review import Review
 
 
 @dataclass(frozen=True)

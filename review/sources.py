@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from review.subject import Subject
-from shared.findings import Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import ReportLine
 
 
 @dataclass(frozen=True)

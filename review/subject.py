@@ -14,9 +14,10 @@ from shared.code.diff import Hunk, hunks
 from shared.code.snapshots import Snapshot, capture
 from shared.config.suite_access import SuiteAccess
 from shared.config.suite_entries import SuiteEntry
-from shared.findings import Finding, LineRange
+from shared.findings import Finding
 from shared.logs.records import Change, Ran
 from shared.logs.sessions import Activity
+from shared.results.suite_report import LineRange
 
 NOWHERE = Path("/nonexistent")
 """The root of a subject that belongs to no repository."""

@@ -17,6 +17,7 @@ from shared.config.lenses import LENSES
 from shared.config.setting_docs import SETTING_DOCS
 from shared.config.settings import Settings
 from shared.logs import records
+from shared.results.review import Review
 
 DOCS = Path(__file__).parents[1] / "docs"
 PLUGIN = DOCS.parent / "editors" / "claude-code"
@@ -86,7 +87,7 @@ def formats() -> str:
             label = f"`{log}`" if index == 0 else ""
             fields = _field_list(record_type, omit=("id", "at"))
             record_rows.append((label, f"`{record_type.__name__}`", fields))
-    nested = (findings.Author, records.Call, findings.Review, findings.Finding, findings.Proof)
+    nested = (findings.Author, records.Call, Review, findings.Finding, findings.Proof)
     nested_rows = [(f"`{struct.__name__}`", _field_list(struct)) for struct in nested]
     record_table = _table(("Log", "`type`", "Fields"), record_rows)
     nested_table = _table(("Inside them", "Fields"), nested_rows)

@@ -6,7 +6,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from shared.findings import AgentRun, Finding, LineRange, State, SuiteReport, UnrunnablePackage
+from shared.findings import Finding, State
+from shared.results.suite_report import AgentRun, LineRange, SuiteReport, UnrunnablePackage
 from shared.text import join_names, one_line, pluralise
 
 VerificationStatus = Literal["failed", "incomplete", "untested", "passed", "skipped"]

@@ -8,7 +8,7 @@ from rich.text import Text
 from codecouncil.formats import finding_text
 from codecouncil.formats.record_text import ActivityRecord, LearningRecord, describe
 from shared.config.providers import is_claude
-from shared.findings import Finding, Review
+from shared.findings import Finding
 from shared.llm import cli_backends
 from shared.logs.records import (
     Change,
@@ -30,6 +30,7 @@ from shared.logs.records import (
 from shared.logs.view import View
 from shared.output.printing import line
 from shared.paths import Repo
+from shared.results.review import Review
 from shared.text import join_names, one_line, pluralise
 
 _GRADE_COLOURS = {"accepted": "bold green", "rebutted": "bold cyan", "ignored": "bold yellow"}

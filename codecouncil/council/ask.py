@@ -19,7 +19,7 @@ from review.panel import verdicts
 from review.panel.council_replies import MOVED
 from shared.errors import CouncilError
 from shared.files import open_no_follow
-from shared.findings import Opinion
+from shared.results.review import Opinion
 from shared.text import slug
 
 CHAIR = "chair"

@@ -22,7 +22,7 @@ from review import council_modes, prompts
 from review.panel.round_runner import transcript
 from review.panel.seats import Persona
 from shared.errors import CouncilError
-from shared.findings import Review, Usage
+from shared.results.review import Review, Usage
 from shared.text import one_line, slug
 
 SUMMIT = "the spokespeople"

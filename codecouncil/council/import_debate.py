@@ -19,8 +19,8 @@ from review import council_modes
 from review.panel.council_replies import Moderation, Speech
 from review.panel.replies import clean_line
 from shared.errors import CouncilError
-from shared.findings import Opinion
 from shared.llm import json_reply
+from shared.results.review import Opinion
 from shared.text import slug
 
 MAX_BYTES = 1_000_000

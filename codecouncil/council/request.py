@@ -20,9 +20,9 @@ from review.panel.seats import Persona, Seat
 from review.sources import PromptSection
 from review.subject import Patch, Subject
 from shared.errors import CouncilError
-from shared.findings import Review
 from shared.llm import cli_backends
 from shared.redaction import redact
+from shared.results.review import Review
 from shared.text import join_names, printable, quoted
 
 MAX_QUESTION_CHARACTERS = 20_000

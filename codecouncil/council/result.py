@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from shared.findings import RULES, Opinion, Review, SuiteReport, Usage
+from shared.results.review import RULES, Opinion, Review, Usage
+from shared.results.suite_report import SuiteReport
 from shared.text import join_names
 from shared.verification import Verification, verify
 

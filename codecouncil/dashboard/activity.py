@@ -8,8 +8,8 @@ from codecouncil.dashboard.history import DashboardHistory
 from codecouncil.dashboard.steps import FindingStep
 from codecouncil.formats import finding_text
 from codecouncil.formats.record_text import ActivityRecord, LearningRecord, describe
-from shared.findings import Review
 from shared.logs import records
+from shared.results.review import Review
 from shared.text import join_names, one_line
 
 _MOST_ROWS = 25

@@ -4,11 +4,12 @@ from codecouncil import overview
 from codecouncil.dashboard import activity, agents, receipts
 from codecouncil.dashboard.history import DashboardHistory, Json
 from codecouncil.formats import behaviour_table, finding_text
-from shared.findings import Author, Usage
+from shared.findings import Author
 from shared.logs import attention
 from shared.logs.attention import AttentionItem
 from shared.logs.turn_results import TurnResult
 from shared.paths import Repo
+from shared.results.review import Usage
 from shared.text import join_names, one_line
 
 _FIRST_ITEMS = 6

@@ -22,7 +22,9 @@ from review.subject import Subject, Turn
 from review.verification.changed_tests.old_tests import run_old_tests
 from review.verification.project_tests import suite_files
 from review.verification.project_tests.affected import run_affected
-from shared.findings import CHANGED_TEST, Finding, SuiteReport
+from shared.findings import Finding
+from shared.results.review import CHANGED_TEST
+from shared.results.suite_report import SuiteReport
 from shared.text import join_names
 from shared.verification import Verification, verify
 

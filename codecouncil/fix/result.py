@@ -7,7 +7,9 @@ from codecouncil.fix.assessment import APPLIED_AT_ONCE, Assessment
 from codecouncil.fix.file_change import FileChange
 from codecouncil.fix.targets import ProofState
 from shared.errors import COULD_NOT_REVIEW
-from shared.findings import Finding, SuiteReport, Usage
+from shared.findings import Finding
+from shared.results.review import Usage
+from shared.results.suite_report import SuiteReport
 from shared.text import pluralise
 from shared.verification import Verification, verify
 

@@ -20,7 +20,8 @@ from review.subject import Patch, Subject
 from review.verification.changed_tests.suite_edits import SuiteEdits
 from review.verification.project_tests import discovery, mixed_versions, suite_files
 from shared.code.snapshots import capture
-from shared.findings import ALLOWED_CREDENTIAL, CHANGED_TEST, Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import ALLOWED_CREDENTIAL, CHANGED_TEST, ReportLine
 
 _WEAKENING_SOURCES = (WEAKENED_TESTS, reporting.SOURCE, ALLOWED_CREDENTIAL)
 # These are loaded before the tests or in place of their runner, or hold the commands that run them.

@@ -16,7 +16,8 @@ from review.verification.run_context import RunContext
 from shared import git
 from shared.code.snapshots import Snapshot, SnapshotStore, capture
 from shared.file_kinds import MAX_FILE_BYTES
-from shared.findings import Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import ReportLine
 
 ProofState = Literal["passes", "fails", "unknown", "none"]
 """`unknown` means that the proof could not be run, and `none` that the finding has no proof."""

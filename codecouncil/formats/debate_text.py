@@ -10,9 +10,9 @@ from codecouncil.council.result import CouncilResult
 from review import council_modes
 from review.panel.council_replies import EXAMPLE, NOTES, OPTIONS
 from review.panel.verdicts import last_votes
-from shared.findings import Opinion
 from shared.output.markdown import escape_for_github, fenced
 from shared.output.printing import Indented, line, plain
+from shared.results.review import Opinion
 from shared.text import one_line, pluralise
 
 _COLOURS = {

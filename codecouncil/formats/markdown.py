@@ -6,9 +6,10 @@ from codecouncil.formats import debate_text, finding_text
 from codecouncil.on_demand.result import OnDemandResult
 from shared.behaviour import HEADINGS
 from shared.file_kinds import is_source
-from shared.findings import Finding, Opinion
+from shared.findings import Finding
 from shared.logs import attention
 from shared.output.markdown import escape_for_github, fenced, table
+from shared.results.review import Opinion
 from shared.text import pluralise
 
 _MOST_ITEMS = 40

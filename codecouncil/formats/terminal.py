@@ -7,9 +7,9 @@ from rich.console import Group, RenderableType
 from codecouncil.formats import behaviour_table, debate_text, finding_text
 from codecouncil.on_demand.result import OnDemandResult
 from review.subject import NOWHERE
-from shared.findings import Opinion
 from shared.logs import attention
 from shared.output.printing import Indented, columns, line, plain
+from shared.results.review import Opinion
 from shared.text import one_line, pluralise
 
 _MOST_ITEMS = 20

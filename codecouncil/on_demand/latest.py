@@ -7,10 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from shared.files import write_atomically
-from shared.findings import Finding, ReportLine, Review
+from shared.findings import Finding
 from shared.logs.follower import Follower
 from shared.logs.view import View
 from shared.paths import Repo, make_private_tree
+from shared.results.review import ReportLine, Review
 
 _FILE = "latest-review.json"
 

@@ -9,7 +9,8 @@ from review.modes import Mode
 from review.sources import PromptSection, Source
 from review.subject import NOWHERE, Subject
 from shared import file_kinds
-from shared.findings import Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import ReportLine
 from shared.text import join_names
 
 

@@ -11,7 +11,7 @@ from review.verification.project_tests import discovery
 from review.verification.project_tests.affected import changed_lines
 from shared.config.settings import Config
 from shared.file_kinds import is_prose, is_source, is_test
-from shared.findings import SuiteReport
+from shared.results.suite_report import SuiteReport
 from shared.text import join_names
 
 _PROJECT_MARKERS = (

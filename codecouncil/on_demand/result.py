@@ -7,8 +7,9 @@ from functools import cached_property
 
 from review.panel import verdicts
 from review.subject import Subject
-from shared.findings import CHANGED_TEST, Finding, ReportLine, Review, most_severe_first
+from shared.findings import Finding, most_severe_first
 from shared.logs.attention import AttentionItem, of_report_line
+from shared.results.review import CHANGED_TEST, ReportLine, Review
 from shared.text import join_names, pluralise
 from shared.verification import Verification, verify
 

@@ -27,9 +27,11 @@ from shared.config.lenses import LENSES
 from shared.config.overrides import Overrides
 from shared.errors import CouncilError
 from shared.file_kinds import is_prose
-from shared.findings import Finding, ReportLine, Review, Severity, SuiteReport
+from shared.findings import Finding, Severity
 from shared.llm import cli_backends
 from shared.redaction import redact
+from shared.results.review import ReportLine, Review
+from shared.results.suite_report import SuiteReport
 from shared.text import printable
 
 _DEBATE = "debate"

@@ -8,10 +8,10 @@ from msgspec import structs
 from critic.engine_adapter import EngineAdapter
 from review.claims import package_runs
 from review.subject import Subject, Turn
-from shared.findings import SuiteReport
 from shared.logs.records import Ran
 from shared.logs.sessions import Session
 from shared.logs.turns import TurnHistory
+from shared.results.suite_report import SuiteReport
 
 
 def added_to(report: SuiteReport, subject_of: Callable[[str], Subject]) -> SuiteReport:

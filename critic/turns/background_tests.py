@@ -9,7 +9,7 @@ from typing import Any
 from critic.turns import receipts
 from critic.turns.turn_review import TurnReview
 from review import modes
-from shared.findings import Review
+from shared.results.review import Review
 
 _POLL_SECONDS = 0.25
 _PARTIAL_DELAY_SECONDS = 1.0

@@ -8,8 +8,9 @@ from critic.turns.own_changes import OwnChange
 from review.subject import Patch, Untested
 from shared.file_kinds import is_documentation, is_prose
 from shared.files import digest
-from shared.findings import ReportLine, Review, SuiteReport
 from shared.logs.records import Change
+from shared.results.review import ReportLine, Review
+from shared.results.suite_report import SuiteReport
 from shared.text import join_names, pluralise
 
 MAX_FILES = 300

@@ -15,13 +15,14 @@ from review.claims import ClaimState
 from review.claims.messages import extract_with_model
 from review.engine import review
 from review.subject import Statement, Subject, Turn
-from shared.findings import Finding, ReportLine, Review, ReviewFailure
+from shared.findings import Finding
 from shared.llm.gateway import TokenBudget
 from shared.llm.model_errors import ModelError
 from shared.logs import turn_results
 from shared.logs.records import Ran
 from shared.logs.sessions import REBUTTAL_MARK
 from shared.logs.turn_results import TurnResult
+from shared.results.review import ReportLine, Review, ReviewFailure
 
 _MODEL_SECONDS = 10.0
 """The longest that the answer to a stop waits for the model. A later reply still counts."""

@@ -18,7 +18,7 @@ from review.verification.behaviour.comparison import Comparison
 from review.verification.behaviour.reporting import compare_behaviour
 from review.verification.behaviour.search import SearchBudget
 from shared.behaviour import BehaviourReport
-from shared.findings import Review
+from shared.results.review import Review
 
 _HURRIED_SECONDS = 2.0
 """How long the search may take while an agent waits, unless behaviour was meant to stay."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from critic.engine_adapter import EngineAdapter
 from shared.behaviour import HEADINGS, BehaviourReport
 from shared.files import digest, write_atomically
-from shared.findings import Author, Finding, ReportLine
+from shared.findings import Author, Finding
 from shared.logs import attention, turn_results
 from shared.logs.attention import AttentionItem
 from shared.logs.records import Change, Receipted
@@ -16,6 +16,7 @@ from shared.logs.turn_results import TurnResult
 from shared.logs.turns import TurnHistory
 from shared.logs.view import View
 from shared.output import markdown
+from shared.results.review import ReportLine
 from shared.text import pluralise, printable, truncate_middle
 
 _MAX_ROWS = 100

@@ -17,9 +17,11 @@ from review.panel.seats import Seat
 from review.subject import Patch, Subject, Turn
 from shared import behaviour
 from shared.files import digest
-from shared.findings import Author, Finding, LineRange, ReportLine, Review, Usage
+from shared.findings import Author, Finding
 from shared.logs.records import Closed, Part
 from shared.logs.turns import TurnHistory
+from shared.results.review import ReportLine, Review, Usage
+from shared.results.suite_report import LineRange
 from shared.verification import combine
 
 

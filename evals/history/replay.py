@@ -20,7 +20,8 @@ from review.verification.run_context import RunContext
 from shared import git
 from shared.behaviour import BehaviourReport
 from shared.errors import CouncilError
-from shared.findings import Finding, Proof, Review, Usage
+from shared.findings import Finding, Proof
+from shared.results.review import Review, Usage
 from shared.verification import Verification, verify
 
 MODE = modes.SIMPLE

@@ -11,8 +11,8 @@ from rich.text import Text
 from evals.history.cases import CaseKind
 from evals.history.replay import CommitResult
 from evals.scoring import Rate, rate
-from shared.findings import Usage
 from shared.output import printing
+from shared.results.review import Usage
 from shared.text import one_line
 
 _MEASURES: dict[str, tuple[str, Callable[[CommitResult], object]]] = {

@@ -13,8 +13,9 @@ from review.sandbox.detect import Sandbox
 from review.sources import Source
 from review.subject import Patch, Subject
 from review.toolchains.toolchain import CannotRunError
-from shared.findings import Finding, ReportLine
+from shared.findings import Finding
 from shared.redaction import redact
+from shared.results.review import ReportLine
 from shared.text import join_names, one_line, pluralise
 
 MOST_FINDINGS = 50

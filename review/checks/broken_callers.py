@@ -14,7 +14,8 @@ from review.parsing.resolver import ModuleResolver, ResolvedName, import_rules
 from review.parsing.syntax import text
 from review.subject import Patch, Subject
 from shared.file_kinds import JS_SUFFIXES, PYTHON_SUFFIXES, TYPESCRIPT_SUFFIXES, import_name
-from shared.findings import Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import ReportLine
 
 _MOST_FILES = 400
 _FEATURE_TEST = r"hasattr|version|VERSION|typeof"

@@ -7,8 +7,9 @@ from review.subject import Subject
 from shared.code.snapshots import ALLOW_MARKER
 from shared.file_kinds import CREDENTIALS
 from shared.files import digest
-from shared.findings import ABOUT_COMMIT_MESSAGE, ALLOWED_CREDENTIAL, Finding, ReportLine
+from shared.findings import ABOUT_COMMIT_MESSAGE, Finding
 from shared.redaction import marker
+from shared.results.review import ALLOWED_CREDENTIAL, ReportLine
 
 
 def check(subject: Subject) -> Iterator[Finding]:

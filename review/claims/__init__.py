@@ -12,7 +12,8 @@ from review.claims.run_verdicts import NOUNS, ClaimVerdict, describe
 from review.claims.verdicts import ClaimEvidence, judge
 from review.subject import Subject, Turn
 from shared.files import digest
-from shared.findings import CLAIMS, Finding, ReportLine
+from shared.findings import CLAIMS, Finding
+from shared.results.review import ReportLine
 from shared.shell.known_commands import KINDS, CheckKind
 from shared.text import one_line
 

@@ -16,9 +16,9 @@ from review.claims.commands.steps import steps
 from review.claims.versions import Versions
 from review.project import Project
 from review.subject import Subject
-from shared.findings import AgentRun, UnrunnablePackage
 from shared.folders import is_within
 from shared.logs.records import Ran
+from shared.results.suite_report import AgentRun, UnrunnablePackage
 from shared.shell import summaries
 from shared.shell.effects import READ_ONLY
 from shared.shell.known_commands import KNOWN_COMMANDS, KnownCommand

@@ -8,9 +8,9 @@ from review.context import knowledge as knowledge_files
 from review.languages.errors import error_line
 from review.sources import PromptSection
 from review.subject import Subject
-from shared.findings import RULES, ReportLine
 from shared.logs.records import Committed, Ran, Said
 from shared.logs.sessions import Activity
+from shared.results.review import RULES, ReportLine
 from shared.text import join_names, one_line, pluralise, quoted, truncate_middle
 
 _KNOWLEDGE_CHARACTERS = 6000

@@ -11,8 +11,8 @@ from review.sources import PromptSection, Source
 from review.subject import Subject
 from shared.config import settings
 from shared.errors import CouncilError
-from shared.findings import ReportLine
 from shared.redaction import marker, redact
+from shared.results.review import ReportLine
 from shared.text import one_line, quoted
 
 SECONDS = 5.0

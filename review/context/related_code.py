@@ -9,7 +9,7 @@ from review.context.excerpts import numbered
 from review.sources import PromptSection, Source
 from review.subject import Subject
 from shared.errors import CouncilError
-from shared.findings import ReportLine
+from shared.results.review import ReportLine
 from shared.text import one_line, pluralise
 
 _SECTION_CHARACTERS = 9000

@@ -11,8 +11,9 @@ from shared import git
 from shared.code.anchors import fingerprint, locate
 from shared.code.snapshots import capture_file
 from shared.files import digest
-from shared.findings import Finding, Review
+from shared.findings import Finding
 from shared.redaction import redact
+from shared.results.review import Review
 from shared.verification import verify
 
 

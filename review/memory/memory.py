@@ -14,9 +14,10 @@ from review.subject import Subject
 from shared.config.settings import Settings
 from shared.errors import CouncilError
 from shared.files import digest
-from shared.findings import Finding, ReportLine, Review
+from shared.findings import Finding
 from shared.paths import Repo
 from shared.redaction import redact
+from shared.results.review import ReportLine, Review
 from shared.text import join_names, one_line, quoted
 
 _MOST_LESSONS = 10

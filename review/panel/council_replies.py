@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from review.anchoring import ReportedFinding
 from review.panel.replies import Confidence, RoundReply, clean_line, confidence
-from shared.findings import Opinion, PeerReply
 from shared.redaction import redact
+from shared.results.review import Opinion, PeerReply
 from shared.text import printable, slug, truncate_middle
 
 DEBATE_VERDICTS = ("pass", "comment", "escalate", "block")

@@ -8,8 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from review.anchoring import ReportedFinding, severity
-from shared.findings import Finding, Lesson, Opinion
+from shared.findings import Finding
 from shared.redaction import redact
+from shared.results.review import Lesson, Opinion
 from shared.text import one_line
 
 VERDICTS = ("approve", "revise", "reject")

@@ -15,8 +15,9 @@ from review.panel.seat_review import PageReviewer, SeatReview
 from review.panel.seats import Seat
 from review.sources import PromptSection
 from review.subject import Patch, Subject
-from shared.findings import Finding, Lesson, Opinion, ReportLine, ReviewFailure
+from shared.findings import Finding
 from shared.llm.gateway import TokenBudget
+from shared.results.review import Lesson, Opinion, ReportLine, ReviewFailure
 from shared.text import one_line, quoted, slug
 
 _PROBER_GRACE_SECONDS = 20.0

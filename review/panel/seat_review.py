@@ -15,9 +15,10 @@ from review.panel.rounds import Round
 from review.panel.seats import Seat
 from review.sources import PromptSection
 from review.subject import Patch, Subject
-from shared.findings import Finding, Opinion, ReportLine, ReviewFailure
+from shared.findings import Finding
 from shared.llm.gateway import TokenBudget
 from shared.llm.model_errors import ModelError, TooLongError
+from shared.results.review import Opinion, ReportLine, ReviewFailure
 
 _MIN_PAGE_BYTES = 1500
 _MAX_PREAMBLE_SHARE = 0.7

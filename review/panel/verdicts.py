@@ -5,7 +5,8 @@ from statistics import median_high
 
 from review.panel.council_replies import DEBATE_VERDICTS, OPTIONS
 from review.panel.replies import VERDICTS
-from shared.findings import Finding, Opinion
+from shared.findings import Finding
+from shared.results.review import Opinion
 from shared.text import slug
 
 DecisionRule = Callable[[Sequence[Finding], Sequence[Opinion]], str]

@@ -8,8 +8,10 @@ from review.anchoring import Reports
 from review.project_copy.project_copy import ProjectCopy
 from review.subject import Subject
 from shared.behaviour import BehaviourReport
-from shared.findings import Finding, ReportLine, SuiteReport
+from shared.findings import Finding
 from shared.llm.gateway import Gateway, TokenBudget
+from shared.results.review import ReportLine
+from shared.results.suite_report import SuiteReport
 
 
 @dataclass(frozen=True)

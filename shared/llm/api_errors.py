@@ -11,7 +11,6 @@ from email.utils import parsedate_to_datetime
 import httpx
 
 from shared.config.providers import CUSTOM_KEY, NO_KEY, Endpoint
-from shared.findings import ReviewFailure
 from shared.llm.model_errors import (
     ModelError,
     RefusedError,
@@ -21,6 +20,7 @@ from shared.llm.model_errors import (
 )
 from shared.llm.transport import Exchange, SetupError
 from shared.redaction import redact
+from shared.results.review import ReviewFailure
 
 _LONGEST_WAIT = 3600.0
 _DAILY_WAIT = 600.0

@@ -10,7 +10,6 @@ from typing import Any
 from shared.config.providers import Endpoint
 from shared.config.settings import Settings
 from shared.files import digest, write_atomically
-from shared.findings import ReviewFailure, Usage
 from shared.llm import json_reply
 from shared.llm.cli_backends.backend import CliBackend
 from shared.llm.json_reply import ReplyT
@@ -25,6 +24,7 @@ from shared.llm.model_errors import ModelError, TooLongError
 from shared.llm.tool_calling import MOST_CALLS, ModelTool, Toolbox
 from shared.paths import Repo
 from shared.redaction import redact
+from shared.results.review import ReviewFailure, Usage
 from shared.text import truncate_middle
 
 BYTES_PER_TOKEN = 3

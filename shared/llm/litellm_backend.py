@@ -15,12 +15,12 @@ import msgspec
 
 from shared.config.providers import Endpoint
 from shared.config.settings import Settings
-from shared.findings import Usage
 from shared.llm import cloud_credentials, json_reply
 from shared.llm.model_errors import ModelError, RefusedError, UnknownModelError
 from shared.llm.parameters import Parameters, RequestOptions
 from shared.llm.prompt_caching import CacheMarks
 from shared.llm.tool_calling import ModelTool
+from shared.results.review import Usage
 
 _ASSUMED_WINDOW = 32_000
 _LOCAL_WINDOW = 16_000

@@ -1,6 +1,6 @@
 """Defines the ways in which a model call fails. Each has one sentence with its remedy."""
 
-from shared.findings import ReviewFailure
+from shared.results.review import ReviewFailure
 
 
 class ModelError(Exception):

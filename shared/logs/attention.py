@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from shared.config.suite_entries import SETTINGS_FILE
 from shared.files import digest
-from shared.findings import Finding, ReportLine, most_severe_first
+from shared.findings import Finding, most_severe_first
 from shared.logs.view import View
+from shared.results.review import ReportLine
 from shared.text import join_names, one_line, pluralise
 
 AttentionKind = Literal[

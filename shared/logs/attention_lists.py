@@ -1,8 +1,8 @@
 """Keeps up the view's lists of what needs the user. The `attention` module reads them."""
 
 from shared.file_kinds import is_unread_code
-from shared.findings import ReportLine, Review
 from shared.logs.records import Change, Closed
+from shared.results.review import ReportLine, Review
 
 LinesByTurn = dict[str, tuple[ReportLine, ...]]
 

@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from shared.findings import Author, Finding, Review, Usage
+from shared.findings import Author, Finding
+from shared.results.review import Review, Usage
 from shared.verification import Verification
 
 FORMAT = 1

@@ -1,11 +1,11 @@
 """Decides when an agent is asked to run the tests that CodeCouncil cannot run."""
 
 from shared.file_kinds import is_prose
-from shared.findings import UnrunnablePackage
 from shared.logs import turn_results
 from shared.logs.records import Occasion
 from shared.logs.sessions import Session
 from shared.logs.view import View
+from shared.results.suite_report import UnrunnablePackage
 
 
 def due(view: View, session_id: str, occasion: Occasion) -> list[UnrunnablePackage]:

@@ -8,11 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shared.behaviour import BehaviourReport
-from shared.findings import Finding, State, SuiteReport, most_severe_first
+from shared.findings import Finding, State, most_severe_first
 from shared.logs.records import Change, Committed
 from shared.logs.sessions import Session
 from shared.logs.turns import TurnHistory
 from shared.logs.view import View
+from shared.results.suite_report import SuiteReport
 from shared.text import pluralise
 from shared.verification import Verification, verify
 

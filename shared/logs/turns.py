@@ -4,8 +4,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shared.behaviour import BehaviourReport
-from shared.findings import RULES, ReportLine, Review, State, SuiteReport, Usage
+from shared.findings import State
 from shared.logs.records import Change, Closed, Part, Receipted
+from shared.results.review import RULES, ReportLine, Review, Usage
+from shared.results.suite_report import SuiteReport
 
 
 class TurnHistory(Struct):

@@ -10,15 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shared.errors import CouncilError
-from shared.findings import (
-    ALLOWED_CREDENTIAL,
-    CHANGED_TEST,
-    Finding,
-    ReportLine,
-    Review,
-    State,
-    Usage,
-)
+from shared.findings import Finding, State
 from shared.logs import attention_lists, compaction
 from shared.logs.records import (
     AgentSignal,
@@ -45,6 +37,7 @@ from shared.logs.records import (
     Tracked,
 )
 from shared.logs.sessions import Session
+from shared.results.review import ALLOWED_CREDENTIAL, CHANGED_TEST, ReportLine, Review, Usage
 
 _KEPT_SESSIONS = 64
 

@@ -1,5 +1,5 @@
 from critic.rate_limit import RateLimiter
-from shared.findings import ReviewFailure
+from shared.results.review import ReviewFailure
 
 
 def test_three_calls_at_once_and_then_one_per_tick():

@@ -9,7 +9,8 @@ import sys
 import pytest
 
 from codecouncil.on_demand import latest
-from shared.findings import Finding, Review
+from shared.findings import Finding
+from shared.results.review import Review
 from tests.support import codex_agent, gemini_agent, shop
 from tests.support.claude_client import Script, client_env, serve, text, tool
 from tests.support.council import COMMAND, cli

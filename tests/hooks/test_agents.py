@@ -18,8 +18,9 @@ from hooks.installer import agent_hooks
 from observer import attribution
 from review import claims
 from review.subject import Subject, Turn
-from shared.findings import Author, ReportLine
+from shared.findings import Author
 from shared.logs.records import Asked, Delivered, Ran, Stopped
+from shared.results.review import ReportLine
 from tests.support.codex_agent import patch
 from tests.support.waiting import until
 

@@ -14,9 +14,10 @@ from reflector import history, metrics
 from reflector.retention import log_retention, pruning, user_folder
 from review.memory import Memory
 from shared import paths
-from shared.findings import Author, Finding, Review
+from shared.findings import Author, Finding
 from shared.logs import compaction, ndjson, records, segments
 from shared.logs.follower import Follower, LogFollower
+from shared.results.review import Review
 from shared.state_dir import prepare
 from tests.support.project import Project
 

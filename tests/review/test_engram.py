@@ -5,8 +5,8 @@ import pytest
 from review.memory import Memory, store
 from review.subject import Subject
 from shared.config import settings
-from shared.findings import Lesson, Review
 from shared.paths import Repo
+from shared.results.review import Lesson, Review
 from tests.support import credentials
 from tests.support.engram import Engram
 from tests.support.project import Project

@@ -14,8 +14,9 @@ from review.subject import Patch, Subject
 from shared import git
 from shared.code.snapshots import capture
 from shared.errors import CouncilError
-from shared.findings import Finding, Lesson, Review
+from shared.findings import Finding
 from shared.paths import Repo
+from shared.results.review import Lesson, Review
 from tests.support import credentials
 from tests.support.project import Project
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shared import process_tree, search_path
-from shared.findings import Usage
 from shared.llm.cli_backends import cli_errors
 from shared.llm.cli_backends.process import Launcher, ProgramError, filtered_environment
 from shared.redaction import redact
+from shared.results.review import Usage
 from shared.text import one_line, without_colours
 
 

@@ -8,9 +8,9 @@ from typing import Any
 from codecouncil.fix.agents import user_settings
 from codecouncil.fix.agents.agent import Agent
 from shared.agent_input import claude_settings
-from shared.findings import Usage
 from shared.llm.cli_backends import claude
 from shared.llm.cli_backends.process import Launcher
+from shared.results.review import Usage
 
 _ARGUMENTS = (
     "--print",

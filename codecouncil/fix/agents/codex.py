@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 
 from codecouncil.fix.agents.agent import Agent, AgentError
-from shared.findings import Usage
 from shared.llm.cli_backends import codex
 from shared.llm.cli_backends.process import Launcher, ProgramError
 from shared.redaction import redact
+from shared.results.review import Usage
 from shared.text import one_line
 
 _ARGUMENTS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules")

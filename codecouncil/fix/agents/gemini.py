@@ -10,8 +10,8 @@ import msgspec
 from codecouncil.fix.agents import user_settings
 from codecouncil.fix.agents.agent import Agent
 from shared.errors import CouncilError
-from shared.findings import Usage
 from shared.llm.cli_backends.process import Launcher, ProgramError
+from shared.results.review import Usage
 
 _ARGUMENTS = (
     "--output-format=json",

@@ -9,7 +9,8 @@ from review.checks.weakened_tests import configured_commands
 from review.checks.weakened_tests.narrowed_commands import IGNORES_FAILURE
 from review.parsing.nodes import is_fixture, masked_text
 from review.subject import Patch, Subject
-from shared.findings import Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import ReportLine
 from shared.shell import tasks
 from shared.shell.known_commands import standalone_programs
 from shared.text import one_line

@@ -4,7 +4,8 @@ import re
 
 from review.checks.make_finding import finding_at
 from review.subject import Patch, Subject
-from shared.findings import Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import ReportLine
 
 SOURCE = "loosened-checks"
 

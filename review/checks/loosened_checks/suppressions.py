@@ -13,7 +13,8 @@ from review.parsing.nodes import is_fixture
 from review.subject import Patch, Subject
 from shared.code.anchors import normalise
 from shared.file_kinds import is_source, is_test_or_example
-from shared.findings import Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import ReportLine
 from shared.shell.known_commands import standalone_programs
 from shared.text import join_names, one_line
 

@@ -7,7 +7,8 @@ from review.checks.loosened_checks.reporting import is_requested, report
 from review.parsing.nodes import is_fixture
 from review.subject import Patch, Subject
 from shared.file_kinds import is_prose, is_source, is_test_code
-from shared.findings import Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import ReportLine
 
 _NUMBER = r"""["']?[\s=:>]+["']?(\d+(?:\.\d+)?)"""
 _THRESHOLD = re.compile(rf"(fail[-_]under(?:-\w+)?|minimum_coverage|max-warnings){_NUMBER}")

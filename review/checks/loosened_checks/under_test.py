@@ -8,7 +8,8 @@ from review.checks.loosened_checks.reporting import is_requested, report
 from review.parsing.nodes import is_fixture
 from review.subject import Patch, Subject
 from shared.file_kinds import PROGRAM_SUFFIXES, is_test_or_example
-from shared.findings import Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import ReportLine
 from shared.text import one_line
 
 _ASKS_FOR_RUNNER = re.compile(

@@ -18,7 +18,8 @@ from review.parsing.syntax import text, walk
 from review.sources import PromptSection
 from review.subject import Patch, Subject
 from shared.code.anchors import normalise
-from shared.findings import CHANGED_TEST, Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import CHANGED_TEST, ReportLine
 from shared.text import one_line, pluralise
 
 SOURCE = "weakened-tests"

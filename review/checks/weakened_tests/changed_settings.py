@@ -7,7 +7,7 @@ from shared import git
 from shared.config import settings, suite_entries
 from shared.config.suite_entries import SETTINGS_FILE, SuiteEntry
 from shared.files import decode, read_inside
-from shared.findings import CHANGED_TEST, ReportLine
+from shared.results.review import CHANGED_TEST, ReportLine
 from shared.text import join_names, one_line
 
 

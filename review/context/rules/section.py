@@ -8,7 +8,7 @@ from review.context.rules import selection, starting_files
 from review.context.rules.selection import RuleFile
 from review.sources import PromptSection
 from review.subject import Subject
-from shared.findings import RULES, ReportLine
+from shared.results.review import RULES, ReportLine
 from shared.text import join_names, one_line, quoted
 
 MAX_CHARACTERS = 24_000

@@ -95,7 +95,9 @@ def _title(outline: Outline, function: Node) -> str:
         marks += (function.text or b"").partition(name.encode())[0]
         if name.isupper() and name.startswith("TEST"):  # GoogleTest and others use a macro.
             return text(function).partition("{")[0].strip()
-        is_test = _TEST_NAME.fullmatch(name) or re.search(rb"#\[(\w+::)?test\]|@[\w.]*Test\b", marks)
+        is_test = _TEST_NAME.fullmatch(name) or re.search(
+            rb"#\[(\w+::)?test\]|@[\w.]*Test\b", marks
+        )
         return name if is_test and b"fixture" not in marks else ""
     call = _call_around(function)
     found = _TEST_CALL.match(text(call)[:_LONGEST_CALL])

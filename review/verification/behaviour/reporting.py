@@ -15,8 +15,9 @@ from review.verification.proofs.judge_proof import CRASH, PREVIOUS
 from review.verification.run_context import RunContext
 from shared.behaviour import BehaviourReport
 from shared.files import digest
-from shared.findings import BEHAVIOUR, Finding, Proof, ReportLine
+from shared.findings import BEHAVIOUR, Finding, Proof
 from shared.llm.model_errors import ModelError
+from shared.results.review import ReportLine
 from shared.text import one_line, quoted, truncate_middle
 
 _LONGEST_REQUEST = 4000

@@ -17,7 +17,8 @@ from review.verification.project_tests import mixed_versions, runner, suite_file
 from review.verification.project_tests.mixed_versions import MixedVersion
 from review.verification.run_context import RunContext
 from shared.file_kinds import is_source, is_test_or_example
-from shared.findings import Finding, Proof, ReportLine
+from shared.findings import Finding, Proof
+from shared.results.review import ReportLine
 from shared.text import join_names
 
 SOURCE = "new-tests"

@@ -19,7 +19,8 @@ from review.verification.project_tests import (
 from review.verification.project_tests.comparison import ComparedFailure, FailureComparison
 from review.verification.run_context import RunContext
 from shared.files import digest
-from shared.findings import CHANGED_TEST, Finding, Proof, ReportLine
+from shared.findings import Finding, Proof
+from shared.results.review import CHANGED_TEST, ReportLine
 from shared.text import join_names, one_line
 
 _MOST_LINES = 20

@@ -10,7 +10,7 @@ from review.subject import Patch, Subject
 from review.toolchains.toolchain import CannotRunError
 from review.verification.kept_results.mapped_suite import MappedSuite
 from shared.file_kinds import is_source, is_test
-from shared.findings import LineRange
+from shared.results.suite_report import LineRange
 
 ChangedLines = Mapping[str, Mapping[int, str]]
 """The key of each changed line by its index, for the files whose lines can be measured."""

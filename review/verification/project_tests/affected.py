@@ -38,8 +38,10 @@ from review.verification.project_tests.suite_run import SuiteRun
 from review.verification.run_context import RunContext, Verifier
 from shared.behaviour import BehaviourReport
 from shared.file_kinds import is_documentation, is_prose
-from shared.findings import Finding, ReportLine, SuiteReport
+from shared.findings import Finding
 from shared.logs.turn_results import RUNNING
+from shared.results.review import ReportLine
+from shared.results.suite_report import SuiteReport
 from shared.text import join_names, pluralise
 from shared.verification import command_in
 

@@ -10,7 +10,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from review import languages
-from review.languages.command import left_out, loaded_files, new_output, scripts, starting_tasks, steps
+from review.languages.command import (
+    left_out,
+    loaded_files,
+    new_output,
+    scripts,
+    starting_tasks,
+    steps,
+)
 from review.languages.command.declared import SETTINGS_FILE
 from review.languages.marks import cases, insertion
 from review.languages.marks.cases import WrittenTest

@@ -15,7 +15,7 @@ from review.verification.project_tests.selection import Selection
 from review.verification.project_tests.suite_run import SuiteRun
 from review.verification.run_context import RunContext
 from shared.file_kinds import is_source
-from shared.findings import LineRange, SuiteReport
+from shared.results.suite_report import LineRange, SuiteReport
 from shared.text import join_names
 
 _MOST_RANGES = 200

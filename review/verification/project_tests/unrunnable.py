@@ -16,8 +16,8 @@ from review.verification.project_tests.selection import Selection
 from review.verification.project_tests.suite_run import SuiteRun
 from review.verification.run_context import RunContext
 from shared.file_kinds import is_named_as_test
-from shared.findings import UnrunnablePackage
 from shared.folders import is_within
+from shared.results.suite_report import UnrunnablePackage
 from shared.text import join_names
 
 

@@ -3,11 +3,11 @@
 import shutil
 
 from shared import temp_dirs
-from shared.findings import Usage
 from shared.llm.cli_backends import claude, codex
 from shared.llm.cli_backends.cli_errors import explain
 from shared.llm.cli_backends.process import Program, ProgramError
 from shared.llm.model_errors import failure
+from shared.results.review import Usage
 
 PROGRAMS: dict[str, Program] = {"claude-cli": claude.PROGRAM, "codex-cli": codex.PROGRAM}
 

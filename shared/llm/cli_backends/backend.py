@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from shared.config.providers import Endpoint
-from shared.findings import Usage
 from shared.llm import cli_backends
 from shared.llm.litellm_backend import Completion, CompletionRequest
+from shared.results.review import Usage
 
 _ASSUMED_WINDOW = 100_000
 

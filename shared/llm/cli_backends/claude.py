@@ -6,8 +6,8 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from shared.findings import Usage
 from shared.llm.cli_backends.process import Launcher, Program, ProgramError
+from shared.results.review import Usage
 
 _ARGUMENTS = (
     "--print",

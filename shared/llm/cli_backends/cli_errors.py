@@ -3,10 +3,10 @@
 import logging
 import re
 
-from shared.findings import ReviewFailure
 from shared.llm.cli_backends.process import Program, ProgramError
 from shared.llm.model_errors import ModelError, TooLongError, failure
 from shared.redaction import redact
+from shared.results.review import ReviewFailure
 
 _LIMIT_WAIT = 300.0
 _TOO_LONG = re.compile(r"(?i)too (long|large)|context.(window|length)|exceeds the maximum length")

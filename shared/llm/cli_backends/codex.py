@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from shared.findings import Usage
 from shared.llm.cli_backends.process import Launcher, Program, ProgramError
+from shared.results.review import Usage
 
 _ARGUMENTS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only")
 _SETTINGS = """\

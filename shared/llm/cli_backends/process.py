@@ -12,7 +12,7 @@ from pathlib import Path
 
 from shared import process_tree
 from shared.config.providers import KEY_VARIABLES
-from shared.findings import Usage
+from shared.results.review import Usage
 
 _POLL_SECONDS = 0.05
 _LOOPBACK = "localhost,127.0.0.1,::1"

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from codecouncil.console import announcer, status_bar
 from codecouncil.console.feed import Feed
 from codecouncil.formats import finding_text
-from shared.findings import Author, Finding, Proof, Review, SuiteReport
+from shared.findings import Author, Finding, Proof
 from shared.logs import ndjson
 from shared.logs.records import (
     Asked,
@@ -23,6 +23,8 @@ from shared.logs.records import (
     Tracked,
 )
 from shared.logs.turn_results import RUNNING
+from shared.results.review import Review
+from shared.results.suite_report import SuiteReport
 from shared.state_dir import prepare
 from shared.verification import verify
 

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
-from shared.findings import Review
 from shared.logs import records
+from shared.results.review import Review
 from tests.codecouncil.dashboard.looking import AGENT, CALC, finding, go, history, record, sees
 from tests.support.council import cli
 from tests.support.scripted_model import proof, report, review

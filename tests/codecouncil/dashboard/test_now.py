@@ -9,9 +9,10 @@ from playwright.sync_api import expect
 from codecouncil.dashboard import agents
 from codecouncil.dashboard.agents import ACTIVE_SECONDS
 from codecouncil.dashboard.history import DashboardHistory
-from shared.findings import CHANGED_TEST, Proof, ReportLine, Review
+from shared.findings import Proof
 from shared.logs import records
 from shared.logs.follower import LogFollower
+from shared.results.review import CHANGED_TEST, ReportLine, Review
 from tests.codecouncil.dashboard.looking import (
     AGENT,
     BROKEN,

@@ -9,8 +9,9 @@ import pytest
 from codecouncil.fix import agents
 from codecouncil.fix.agents.agent import InstalledAgent
 from codecouncil.on_demand import latest
-from shared.findings import AFFECTED_TESTS, Finding, Proof, Review, Usage
+from shared.findings import AFFECTED_TESTS, Finding, Proof
 from shared.llm.cli_backends.process import ProgramError
+from shared.results.review import Review, Usage
 from tests.support import credentials, shop
 
 TEST = "test_shop.py::ShopTest::test_discount"

@@ -9,7 +9,8 @@ from review import analysers
 from review.analysers import programs
 from review.sandbox.detect import Sandbox
 from review.subject import Subject
-from shared.findings import Finding, ReportLine
+from shared.findings import Finding
+from shared.results.review import ReportLine
 
 # On the PATH of all tests, these would take part in every review.
 TOOLS = Path(__file__).resolve().parents[3] / ".tools" / "analysers"

@@ -12,7 +12,7 @@ from review.subject import Patch, Subject
 from shared import git
 from shared.code.snapshots import capture
 from shared.errors import CouncilError
-from shared.findings import ReportLine
+from shared.results.review import ReportLine
 from tests.support import credentials
 from tests.support.waiting import is_alive, until
 

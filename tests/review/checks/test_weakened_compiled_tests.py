@@ -3,7 +3,7 @@
 import pytest
 
 from review.checks import weakened_tests
-from shared.findings import ReportLine
+from shared.results.review import ReportLine
 
 GO_CHECK = '\tif got := Total(2, 3); got != 5 {\n\t\tt.Errorf("got %d", got)\n\t}\n'
 GO_ADDS = f"func TestAdds(t *testing.T) {{\n{GO_CHECK}}}\n"

@@ -2,7 +2,8 @@ import pytest
 
 from review.checks import weakened_tests
 from review.sources import PromptSection
-from shared.findings import CHANGED_TEST, Origin, ReportLine
+from shared.findings import Origin
+from shared.results.review import CHANGED_TEST, ReportLine
 
 PY, JS = "tests/test_cart.py", "test/cart.test.js"
 TOTAL = "def total(prices):\n    return sum(prices)\n"

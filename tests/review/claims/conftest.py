@@ -4,8 +4,9 @@ from msgspec.structs import replace
 from review import claims
 from review.subject import Subject, Turn
 from shared.agent_input import claude_code
-from shared.findings import Author, Finding, ReportLine
+from shared.findings import Author, Finding
 from shared.logs.records import Call, Change, Ran
+from shared.results.review import ReportLine
 
 AGENT = Author("s")
 _ENDING = ("output", "failed", "status_unknown", "exit_code")

@@ -317,11 +317,13 @@ def test_a_program_that_runs_nothing_or_ends_early_is_no_pass(project, turn):
 
 
 def test_a_failure_in_a_programs_own_words_is_no_pass(project, turn):
-    test = '. ./shop.sh\n[ "$(total 2 3)" = 5 ] || echo "sum is off"\ndate +%N\n'
-    project.commit({"shop.sh": SHOP_SH, "test_shop.sh": f"set -e\n{test}", "Makefile": "test:\n\tsh test_shop.sh\n"})  # fmt: skip
-    assert "prints `sum is off`, which it does not" in turn({"shop.sh": broken(SHOP_SH)}).reason
-    logging = SHOP_SH.replace("echo", 'echo "adding up $1" >&2; echo')
-    assert turn({"shop.sh": logging}).status == "passed"
+    code = "total() { sum=$(($1 + $2)); }\n"
+    test = (
+        'set -e\n. ./shop.sh\ntotal 2 3\n[ $sum = 5 ] || echo "sum is off"\necho $$ $(date +%N)\n'
+    )
+    project.commit({"shop.sh": code, "test_shop.sh": test, "Makefile": "test:\n\tsh test_shop.sh\n"})  # fmt: skip
+    assert "prints `sum is off`, which it does not" in turn({"shop.sh": broken(code)}).reason
+    assert turn({"shop.sh": code.replace("sum=", 'echo "adding up $1"; sum=')}).status == "passed"
 
 
 def test_a_status_that_an_unread_task_hides_is_no_pass(project, turn):

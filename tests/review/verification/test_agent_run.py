@@ -11,8 +11,9 @@ from review.engine import review
 from review.limits import Limits
 from review.sandbox import detect
 from review.subject import Subject, Turn
-from shared.findings import Author, SuiteReport
+from shared.findings import Author
 from shared.logs.records import Change, Ran
+from shared.results.suite_report import SuiteReport
 from shared.verification import combine, verify
 from tests.support import calc
 

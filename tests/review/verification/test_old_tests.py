@@ -11,7 +11,7 @@ from review.limits import Limits
 from review.subject import Subject, Turn
 from review.verification.changed_tests.old_suite import OldSuite
 from review.verification.project_tests import mixed_versions, suite_files
-from shared.findings import CHANGED_TEST
+from shared.results.review import CHANGED_TEST
 from shared.verification import verify
 
 SHOP = "def _rate():\n    return 100\n\n\ndef price(cents, off):\n    return cents * (_rate() - off) // 100\n"

@@ -11,9 +11,9 @@ import threading
 import pytest
 
 from shared.config.providers import KEY_VARIABLES
-from shared.findings import Usage
 from shared.llm.cli_backends import PROGRAMS, complete
 from shared.llm.model_errors import ModelError, TooLongError
+from shared.results.review import Usage
 from tests.support import claude_client, codex_client
 from tests.support.codex_client import Refusal
 

@@ -9,19 +9,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from shared.file_kinds import TOO_LARGE
-from shared.findings import (
-    CHANGED_TEST,
-    Author,
-    Finding,
-    Proof,
-    ReportLine,
-    Review,
-    ReviewFailure,
-    SuiteReport,
-)
+from shared.findings import Author, Finding, Proof
 from shared.logs import attention, ndjson, records, turn_results
 from shared.logs.follower import Follower
 from shared.paths import Repo
+from shared.results.review import CHANGED_TEST, ReportLine, Review, ReviewFailure
+from shared.results.suite_report import SuiteReport
 
 REPORTS = [
     SuiteReport(passed=3),

@@ -1,0 +1,1 @@
+"""Defines what a review reports beside its findings."""
