@@ -83,6 +83,17 @@ class ChangedSpans:
         return [*old, *new]
 
     @cached_property
+    def leading_lines(self) -> list[str]:
+        """Return the lines just above the changed ones, which may decide whether those run."""
+        return [
+            line
+            for place in self.places
+            for line in place.patch.new[
+                max(place.new.start - _CONDITION_LINES, 0) : place.new.start
+            ]
+        ]
+
+    @cached_property
     def nearby_words(self) -> set[str]:
         """Return the identifiers around the changed lines, such as in the conditions above them."""
         lines = (

@@ -151,7 +151,7 @@ class _PackageComparison:
             confirmed = await confirmation.confirm(copy, self._old, source, difference, place)
             if confirmed is None:
                 unconfirmed += 1
-            elif all(confirmed.change.call != known.change.call for known in self.changes):
+            elif not any(map(confirmed.repeats, self.changes)):
                 self.changes.append(confirmed)
         if not (search.inputs or self.changes):
             problem = pair.new.problem or pair.old.problem

@@ -1,6 +1,7 @@
 """Confirms a difference with a script that runs on both versions at one path, and words it."""
 
 import asyncio
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -28,6 +29,7 @@ _LONGEST_VALUE = 200
 _LONGEST_SCRIPT = 20_000
 _KEPT_OUTPUT = 2000
 _SHARED_START = 40
+_LITERAL = re.compile(r"""'[^']*'|"[^"]*"|\b\d+|\b(?:[Tt]rue|[Ff]alse)\b""")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,14 @@ class ConfirmedChange:
     is_internal: bool
     output: str
     """What the script printed on the new code."""
+
+    def repeats(self, other: "ConfirmedChange") -> bool:
+        """Return whether it has the call of another, or the same results from the same values."""
+        ours, theirs = (
+            (each.before, each.after, set(_LITERAL.findall(each.call)))
+            for each in (self.change, other.change)
+        )
+        return ours == theirs or self.change.call == other.change.call
 
 
 async def confirm(

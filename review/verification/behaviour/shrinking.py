@@ -13,7 +13,7 @@ from review.verification.behaviour.difference_groups import DifferenceGroup, Rou
 from review.verification.behaviour.evaluators import EvaluatorPair
 from review.verification.behaviour.slicing import focused
 
-_MOST_OF_A_KIND = 3
+_MOST_OF_A_KIND = 2
 _REPEATS = 4
 _AT_ONCE = 25
 _SECONDS = 1.0
@@ -99,9 +99,16 @@ class Shrinker:
         ]
 
     def _smaller(self, scenario: Scenario) -> Iterator[Scenario]:
+        undefined = self._undefined(scenario)
         for candidate in self._candidates(scenario):
-            if candidate.rank < scenario.rank:
+            if candidate.rank < scenario.rank and self._undefined(candidate) <= undefined:
                 yield candidate
+
+    def _undefined(self, scenario: Scenario) -> set[str]:
+        """Return the names that nothing binds. A callback's error over one may not reach a step."""
+        parts = list(map(self._source.parts, scenario.steps))
+        used = {name for each in parts for name in each.uses}
+        return used.difference(dict(scenario.imports), *(each.binds for each in parts))
 
     def _candidates(self, scenario: Scenario) -> Iterator[Scenario]:
         steps = scenario.steps

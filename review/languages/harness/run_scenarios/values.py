@@ -21,7 +21,8 @@ _MOST_ACCESSORS = 40
 _DEEPEST = 2
 _LONGEST_TEXT = 5000
 _RUN_FOLDER = os.path.basename(os.path.dirname(os.getcwd()))
-_UNSTABLE = re.compile(r"0[xX][0-9a-fA-F]{6}| at 0[xX]|id='\d{9}|" + re.escape(_RUN_FOLDER))
+_ADDRESS = r"0[xX][0-9a-fA-F]{6}| at 0[xX]|id='\d{9}|\b7[0-9a-f]{11}\b|\b1[2-4]\d{13}\b"
+_UNSTABLE = re.compile(f"{_ADDRESS}|{re.escape(_RUN_FOLDER)}")
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
 _OPAQUE = (
     type,

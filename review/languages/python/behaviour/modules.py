@@ -73,6 +73,15 @@ class Module:
             return ast.unparse(ast.Import(aliases))
         return ast.unparse(ast.ImportFrom(self._absolute(node), aliases, 0))
 
+    def hidden_origin(self, name: str) -> "Module | None":
+        """Find a helper's module if Python's own package `test` hides the folder of that name."""
+        node = self.definitions.get(name)
+        origin = self._absolute(node) if isinstance(node, ast.ImportFrom) else ""
+        is_hidden = (
+            origin.startswith("test.") and "test/__init__.py" not in self.modules.project.paths
+        )
+        return self.modules.test_module(origin) if is_hidden else None
+
     def star_imports(self) -> list[str]:
         stars = [
             n for n in self.tree.body if isinstance(n, ast.ImportFrom) and n.names[0].name == "*"
@@ -167,6 +176,7 @@ class _Closure:
     def _provide(self, module: Module, name: str) -> bool:
         if name in self._known:
             return True
+        module = module.hidden_origin(name) or module
         definition = module.definitions.get(name)
         imported = module.import_of(name)
         if definition and not imported and not is_test(module.path):

@@ -25,7 +25,9 @@ class ChangeFocus:
         self.words = spans.words
         changed = "\n".join(spans.lines)
         self.tells_types_apart = bool(_TELLS_TYPES_APART.search(changed))
-        self.tells_none_apart = bool(_TELLS_NONE_APART.search(changed))
+        self.tells_none_apart = bool(
+            _TELLS_NONE_APART.search("\n".join([changed, *spans.leading_lines]))
+        )
 
     def weight(self, *names: str) -> int:
         if any(name in self.words or name in self._spans.functions for name in names):

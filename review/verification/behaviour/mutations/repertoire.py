@@ -37,12 +37,12 @@ class Repertoire:
     def is_declared(self, role: Role, text: str) -> bool:
         return text in self._declared.get(role, ())
 
-    def options(self, opening: Opening, passed_on: Collection[str]) -> dict[str, Pieces]:
-        """Return the options that a call lacks. If it takes any, it may take those `passed_on`."""
+    def options(self, opening: Opening, named: Collection[str]) -> dict[str, Pieces]:
+        """Return the options that a call lacks. Those that are `named` get any callee's values."""
         options = dict(self._arguments[opening.callee])
-        if opening.takes_any:
-            everywhere = self._arguments[_ANY_CALLEE]
-            options |= {name: values for name, values in everywhere.items() if name in passed_on}
+        for name, values in self._arguments[_ANY_CALLEE].items():
+            if name in named and (opening.takes_any or name in options):
+                options[name] = values
         return {
             name: values
             for name, values in options.items()

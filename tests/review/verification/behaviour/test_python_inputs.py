@@ -90,10 +90,10 @@ def test_the_changed_code_decides_what_else_is_tried(compared, shop, old, new, s
 
 
 def test_a_difference_that_is_meant_hides_no_other_in_the_same_function(compared):
-    shop = (
-        "def fee(is_member: bool, is_rush: bool):\n    if False:\n        return 0\n    return 5\n"
+    shop = "def fee(is_member: bool, count: int):\n    if False:\n        return 0\n    return 5\n"
+    result = compared(
+        {"shop.py": shop}, "if False", "if is_member or count > 9", "Members pay none."
     )
-    result = compared({"shop.py": shop}, "if False", "if is_member or is_rush", "Members pay none.")
     assert {call.startswith("fee(True") for call, _, _ in cells(result)} == {True, False}
 
 
