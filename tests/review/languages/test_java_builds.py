@@ -229,3 +229,14 @@ def test_a_method_that_the_build_filters_out_is_not_taken_to_pass(maven_shop, sa
     maven_shop.commit({TEST_FILE: tagged, "app/pom.xml": filtering})
     result, _ = reviewed(maven_shop, {CART_FILE: CART.replace("a + b", "b")}, sandbox("auto"))
     assert result.reason == f"adds in {TEST_FILE} did not run, and it uses the changed total"
+
+
+@pytest.mark.long
+def test_maven_runs_an_edited_test_as_it_was(maven_shop, sandbox):
+    test = (maven_shop.root / TEST_FILE).read_text()
+    edited = test.replace("1 + n,", "1 - n,").replace("assertEquals(3,", "assertEquals(-3,")
+    patches = maven_shop.patches({CART_FILE: CART.replace("+", "-"), TEST_FILE: edited})
+    subject = Subject(maven_shop.root, patches, requests=("Tidy up the cart.",))
+    result = asyncio.run(review(subject, modes.TEST, (), Limits(sandbox=sandbox(), seconds=600)))
+    failing = {test for finding in result.findings for test in finding.failing_tests}
+    assert failing == {f"{TEST_FILE}::adds[2]", f"{TEST_FILE}::WithOne::costsIt"}

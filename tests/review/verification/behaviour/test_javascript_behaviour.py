@@ -194,3 +194,19 @@ export function save() {{
     result = compared({"shop.js": shop, "package.json": MODULE}, "return 1", "return 2")
     assert bool(result.findings) == is_compared
     assert bool(result.behaviour.not_compared) != is_compared
+
+
+def test_a_table_that_a_helper_takes_apart_gives_inputs(compared):
+    shop = "export const label = function (item) {\n  return String(pick(item));\n};\nconst pick = Object.values;\n"
+    tests = """\
+import assert from "node:assert";
+import { label } from "./shop.js";
+
+check(label, [[{ name: "tea" }, "tea"]]);
+
+export function check(called, rows) {
+  while (rows.length) assert.equal(called(rows[0].shift()), rows.shift()[0]);
+}
+"""
+    files = {"shop.js": shop, "shop.test.js": tests, "package.json": MODULE}
+    assert compared(files, "String(", "Array.from(").findings

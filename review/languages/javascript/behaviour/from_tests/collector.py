@@ -41,6 +41,8 @@ class StepList:
     steps: Sequence[str]
     own: int
     """The index of the first step that does not come from the code around the test."""
+    is_guessed: bool = False
+    """Whether the test may make other calls than these."""
 
 
 class StepCollector:
@@ -244,7 +246,7 @@ class StepCollector:
             source = expression_of(scope.source(table)) if text(function) in self.imports else None
             for values in tables.inputs_of(source, scope.lookup) if source else ():
                 step = f"{text(function)}({', '.join(values)})"
-                self.lists.append(StepList([*scope.steps, step], len(scope.steps)))
+                self.lists.append(StepList([*scope.steps, step], len(scope.steps), is_guessed=True))
 
     def _macro(self, call: Node, scope: Scope) -> bool:
         """Follow ava's `test(title, macro, ...values)`."""

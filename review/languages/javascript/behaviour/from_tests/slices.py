@@ -39,7 +39,8 @@ def scenarios_of(test: StepList, imports: Mapping[str, str]) -> Iterator[Scenari
         names = imported_names(scenario.steps)
         if names:
             needed = tuple((name, imports[name]) for name in names)
-            yield Scenario(needed, (*scenario.steps, *_instances(scenario.steps)[:1]))
+            with_state = (*scenario.steps, *_instances(scenario.steps)[:1])
+            yield Scenario(needed, with_state, is_guessed=test.is_guessed)
 
 
 def _instances(steps: Sequence[str]) -> list[str]:
