@@ -23,7 +23,7 @@ _HUGE_SHARE = 0.03
 _FRACTIONS = (0.0, 0.5, -0.5, 1.5, 2.5, 0.1, 0.001, 1e-9, 1e30, math.inf, -math.inf, math.nan)
 _TEXTS = ("", " ", "a", "A", "0", "-1", "1.5", "a b", "é", "\n", "\r\n", "日本")
 _CHARACTERS = " \n\t-_.,:/\\'\"%=@#0aAé"
-DIGITS = re.compile(r"[0-9]{1,18}")
+DIGITS = re.compile(r"[0-9]{1,120}")
 _WORD = re.compile(r"[^\W\d_]+|\d+|.", re.DOTALL)
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 

@@ -23,6 +23,7 @@ from .runner import ScenarioRunner, note_threads
 from .steps import compile_ahead, interrupt
 
 _DJANGO = import_module("run_proof.django_setup")
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _CPU_SECONDS = 0.2
 _MORE_BYTES = 400_000_000
 _IDLE_SECONDS = 0.3
@@ -50,7 +51,7 @@ class Server:
         while len(traces) < len(scenarios) and (not traces or time.monotonic() < deadline):
             waiting = scenarios[len(traces) :]
             traces += self._in_fork(waiting[:1] if request["is_isolated"] else waiting, deadline)
-        problem = json.dumps(self._problem).encode()
+        problem = _encode(self._problem)
         return b'{"traces":[%b],"loaded":%b,"problem":%b}\n' % (b",".join(traces), loaded, problem)
 
     def set_up_django(self, manage: str) -> None:
@@ -94,7 +95,7 @@ class Server:
         signal.signal(signal.SIGALRM, _ending_if_idle())
         runner = ScenarioRunner(self._recorder)
         # A scenario may replace any of these.
-        write, encode, clock = os.write, json.JSONEncoder().encode, time.monotonic
+        write, clock = os.write, time.monotonic
         for imports, steps in scenarios:
             signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
             signal.setitimer(signal.ITIMER_VIRTUAL, 3 * _CPU_SECONDS)  # This one ends the process.
@@ -102,9 +103,14 @@ class Server:
             trace = runner.run(imports, steps)
             if os.getpid() != own_process:
                 return
-            write(output, encode(trace).encode() + b"\n")
+            write(output, _encode(trace) + b"\n")
             if clock() > deadline:
                 return
+
+
+def _encode(value: object) -> bytes:
+    """Return JSON without lone surrogates, which the reader would refuse."""
+    return _ENCODER.encode(value).encode(errors="replace")
 
 
 def _limit_memory() -> None:

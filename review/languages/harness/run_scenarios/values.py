@@ -22,7 +22,8 @@ _DEEPEST = 2
 _LONGEST_TEXT = 5000
 _RUN_FOLDER = os.path.basename(os.path.dirname(os.getcwd()))
 _ADDRESS = r"0[xX][0-9a-fA-F]{6}| at 0[xX]|id='\d{9}|\b7[0-9a-f]{11}\b|\b1[2-4]\d{13}\b"
-_UNSTABLE = re.compile(f"{_ADDRESS}|{re.escape(_RUN_FOLDER)}")
+_UNSTABLE = re.compile(f"{_ADDRESS}|{re.escape(_RUN_FOLDER)}|[\ud800-\udfff]")
+"""It also matches a lone surrogate, which no script could hold as it is."""
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
 _OPAQUE = (
     type,

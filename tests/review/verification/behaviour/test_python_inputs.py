@@ -160,3 +160,8 @@ def test_an_input_that_may_change_the_project_is_not_compared(compared, action):
     shop = f"import os, subprocess\nHERE = os.path.dirname(__file__)\n\ndef save():\n    {action}\n    return 1\n"
     result = compared({"shop.py": shop}, "return 1", "return 2")
     assert result.behaviour.line.startswith("Old and new code were not compared")
+
+
+def test_a_lone_surrogate_does_not_end_the_comparison(compared):
+    shop = "class Name:\n    size = 1\n\n    def __repr__(self):\n        return chr(0xDCFF)\n\n    def width(self):\n        return self.size\n"
+    assert cells(compared({"shop.py": shop}, "1", "2")) == [("Name().width()", "1", "2")]
