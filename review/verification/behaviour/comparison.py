@@ -142,9 +142,9 @@ class _PackageComparison:
             is_thorough = intent.keeps_behaviour(copy.subject)
             await search.run(seeds, budget, share, is_thorough=is_thorough)
             deadline = time.monotonic() + budget.seconds * share
-            shrunk = await Shrinker(source, pair).shrink_each(
-                search.found.ranked(), MOST_CHANGES, deadline
-            )
+            # If behaviour may change, the first of a kind may be meant, and a second may not be.
+            shrinker = Shrinker(source, pair, most_of_a_kind=1 if is_thorough else 2)
+            shrunk = await shrinker.shrink_each(search.found.ranked(), MOST_CHANGES, deadline)
         unconfirmed = 0
         for difference in shrunk:
             place = search.place_of(difference)

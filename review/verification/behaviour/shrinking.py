@@ -13,7 +13,6 @@ from review.verification.behaviour.difference_groups import DifferenceGroup, Rou
 from review.verification.behaviour.evaluators import EvaluatorPair
 from review.verification.behaviour.slicing import focused
 
-_MOST_OF_A_KIND = 2
 _REPEATS = 4
 _AT_ONCE = 25
 _SECONDS = 1.0
@@ -21,9 +20,10 @@ _REPEAT_SECONDS = 10.0
 
 
 class Shrinker:
-    def __init__(self, source: ScenarioSource, pair: EvaluatorPair) -> None:
+    def __init__(self, source: ScenarioSource, pair: EvaluatorPair, most_of_a_kind: int) -> None:
         self._source = source
         self._pair = pair
+        self._most_of_a_kind = most_of_a_kind
 
     async def shrink_each(
         self, groups: Sequence[DifferenceGroup], most: int, deadline: float
@@ -37,7 +37,7 @@ class Shrinker:
                 break
             shown = routes.setdefault(group.kind, [])
             adds_to_report = partial(_takes_other_route, group, tuple(shown))
-            if len(shown) == _MOST_OF_A_KIND or not adds_to_report(group.members[0]):
+            if len(shown) == self._most_of_a_kind or not adds_to_report(group.members[0]):
                 continue
             share = (deadline - now) / min(len(groups) - number, most - len(shrunk))
             for found in group.members:
