@@ -11,6 +11,7 @@ import { recordedArcs, startArcs } from "./lines.mjs";
 import { describe, literal } from "./values.mjs";
 
 const STEP_MILLISECONDS = 200;
+const WAITING_SHARE = 0.05;
 const LONGEST_MESSAGE = 2000;
 const DECLARATION = /^(const|let|var) /;
 const WRONG_TYPE = /undefined|NaN|\[object Object\]/g;
@@ -84,13 +85,24 @@ function resultOf(outcome, source, hiddenNames) {
   return { values, cause: comesOfWrongType(values[accessor], source) ? "outside" : "" };
 }
 
+// Time without the processor counts for little, since other programs may have caused it.
+function stopwatch() {
+  const started = effects.now();
+  const used = process.cpuUsage();
+  return () => {
+    const passed = (effects.now() - started) / 1000;
+    const { user, system } = process.cpuUsage(used);
+    return Math.max(Math.min((user + system) / 1e6, passed), WAITING_SHARE * passed);
+  };
+}
+
 export async function traceOf(imports, steps, { hiddenNames, limitsSteps }) {
   const limit = limitsSteps ? inTime : (action) => action();
   const bindings = [];
   for (const statement of imports) bindings.push(await bindingOf(statement));
-  const started = effects.now();
   takeComparisons();
   startGuard();
+  const seconds = stopwatch();
   const running = compile(bindings.map(([name]) => name), steps)(...bindings.map(([, value]) => value));
   const source = steps.join("\n");
   const trace = { steps: [], is_unstable: false };
@@ -109,5 +121,5 @@ export async function traceOf(imports, steps, { hiddenNames, limitsSteps }) {
     trace.steps.push({ ...result, arcs: recordedArcs() });
     trace.is_unstable ||= done.isUnstable || Object.values(result.values).some((text) => text.includes(temporaryName));
   }
-  return { ...trace, comparisons: takeComparisons(), seconds: (effects.now() - started) / 1000 };
+  return { ...trace, seconds: seconds(), comparisons: takeComparisons() };
 }
